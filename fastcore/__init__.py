@@ -1,0 +1,1 @@
+"""Controllers, fitness, recovery and random streams, shared by the batch and the wire."""

@@ -1,0 +1,1 @@
+"""The workstation side: experiments, algorithms, the serial link, run files and displays."""

@@ -1,0 +1,1 @@
+"""Evolve robot controllers, on a Khepera or in simulation."""

@@ -1,0 +1,68 @@
+"""The `khevo` command. Each subcommand is a module here, with `add_arguments` and `run`."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ..errors import KhevoError
+from ..text import printable
+
+COMMANDS = {
+    "evolve": "evolve a controller, offline or on a robot",
+    "resume": "go on where a run stopped",
+    "show": "print a run's summary and history",
+    "score": "re-test a run's champion on fresh trials",
+    "init": "print an experiment file to start from",
+    "arena": "draw an experiment's arenas",
+    "sim": "serve the simulated robot on a pty or a TCP port",
+    "probe": "find and check a robot, and show its sensors",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command and return its exit status."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    # BLAS rounds differently with each thread count, and its idle threads spin.
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ[variable] = "1"
+    try:
+        arguments = _parser(words[0] if words else "").parse_args(words)
+        arguments.run(arguments)
+        sys.stdout.flush()
+    except KhevoError as error:
+        print(f"khevo: {printable(str(error))}", file=sys.stderr)
+        return error.exit_status
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:  # as in `khevo show run | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + 13
+    return 0
+
+
+class _PrintVersion(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print("khevo", version("khevo"))
+        parser.exit()
+
+
+def _parser(chosen: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="khevo",
+        description="Evolve robot controllers, on a Khepera or in simulation.",
+        epilog="Start with `khevo evolve`. `khevo COMMAND --help` lists a command's options.",
+    )
+    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"khevo {name}: {summary}.")
+        if name == chosen:  # importing only this one keeps start-up quick
+            module = import_module(f".{name}", __name__)
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    return parser

@@ -1,0 +1,1 @@
+"""The Khepera serial protocol, with no I/O."""

@@ -1,0 +1,1 @@
+"""The simulated robot: arenas, body and sensors, batched trials and the firmware."""
