@@ -4,6 +4,8 @@ import os
 import platform
 import shutil
 import sys
+import sysconfig
+from collections.abc import Sequence
 from pathlib import Path
 
 from Cython.Build import cythonize
@@ -18,16 +20,20 @@ CHECKED = os.environ.get("KHEVO_CHECKED") == "1"  # bounds checks, for debugging
 GNU_COMPILER = sys.platform != "win32"
 # No contraction and no fast-math: every build must round alike.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-wrapv"]
-INSTRUCTION_SETS: dict[str, list[str]] = {"baseline": []}
-if GNU_COMPILER and platform.machine() == "x86_64" and sys.platform != "darwin":
-    INSTRUCTION_SETS["avx2"] = ["-mavx2"]
-    INSTRUCTION_SETS["avx512"] = [
-        *("-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"),
-        "-mprefer-vector-width=512",
-    ]
+if "gcc" in os.environ.get("CC", sysconfig.get_config_var("CC") or ""):
+    # GCC would unroll the loops over lanes before it vectorises them.
+    FLAGS += ["--param=max-completely-peel-times=7", "-fno-loop-unroll-and-jam"]
 
-# Robots simulated side by side in each vector build. Every other build has one lane.
-VECTOR_LANES = {"sim/_khepera.pyx": 16, "sim/_phototaxis.pyx": 64}
+# Each vector build's flags, and its lanes for each kernel. Several vectors in flight hide latency.
+BUILDS: dict[str, tuple[list[str], dict[str, int]]] = {
+    "baseline": ([], {"khepera": 16, "phototaxis": 32})
+}
+if platform.machine() == "x86_64" and sys.platform == "linux":
+    avx2 = ["-mavx2", "-mprefer-vector-width=256"]
+    avx512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")] + ["-mprefer-vector-width=512"]
+    BUILDS["avx2"] = avx2, {"khepera": 32, "phototaxis": 64}
+    BUILDS["avx512"] = avx512, {"khepera": 32, "phototaxis": 64}
+    BUILDS["narrow"] = avx2, {"khepera": 8}  # for a generation of a few trials
 
 
 def lay_out_view() -> None:
@@ -42,23 +48,13 @@ def lay_out_view() -> None:
             (shutil.copytree if source.is_dir() else shutil.copy2)(source, link)
 
 
-def extensions(lanes_by_source: dict[str, int], suffix: str, flags: list[str]) -> list[Extension]:
-    # cythonize does not follow relative cimports, so name every header as a dependency.
-    headers = [str(pxd) for part in PARTS for pxd in Path(part).rglob("*.pxd")]
-    return cythonize(
-        [
-            Extension(
-                ".".join([NAME, *Path(source).with_suffix("").parts]) + suffix,
-                [source],
-                depends=headers,
-                define_macros=[("KHEVO_LANES", str(lanes))],
-                extra_compile_args=FLAGS + flags if GNU_COMPILER else [],
-            )
-            for source, lanes in lanes_by_source.items()
-        ],
+def extension(source: str, suffix: str = "", lanes: int = 1, flags: Sequence[str] = ()) -> Extension:
+    name = ".".join([NAME, *Path(source).with_suffix("").parts]) + suffix
+    [module] = cythonize(
+        [Extension(name, [source])],
         include_path=[str(VIEW)],
         build_dir=f"build/cython{suffix}",
-        force=True,
+        force=True,  # cythonize does not follow relative cimports when it looks for changes
         compiler_directives={
             "language_level": 3,
             "cdivision": True,
@@ -68,14 +64,19 @@ def extensions(lanes_by_source: dict[str, int], suffix: str, flags: list[str]) -
             "auto_pickle": False,
         },
     )
+    # Set afterwards: cythonize merges the settings of all builds of one source.
+    module.define_macros = [("KHEVO_LANES", str(lanes))]
+    module.extra_compile_args = [*FLAGS, *flags] if GNU_COMPILER else []
+    return module
 
 
 lay_out_view()
-sources = sorted(pyx.as_posix() for part in PARTS for pyx in Path(part).rglob("*.pyx"))
-modules = extensions(dict.fromkeys(sources, 1), "", [])
-for instruction_set, flags in INSTRUCTION_SETS.items():
-    lanes = {source: count for source, count in VECTOR_LANES.items() if source in sources}
-    modules += extensions(lanes, f"_{instruction_set}", flags)
+modules = [
+    extension(f"sim/_{kernel}.pyx", f"_{build}", lanes, flags)
+    for build, (flags, lanes_by_kernel) in BUILDS.items()
+    for kernel, lanes in lanes_by_kernel.items()
+]
+modules += [extension(pyx.as_posix()) for part in PARTS for pyx in sorted(Path(part).glob("*.pyx"))]
 found = find_packages(include=[*PARTS, *(f"{part}.*" for part in PARTS)], exclude=["host._top"])
 setup(
     packages=[NAME, *(f"{NAME}.{package}" for package in found)],

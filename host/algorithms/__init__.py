@@ -1,0 +1,51 @@
+"""Ask/tell optimisers over NumPy arrays. None of them knows of robots."""
+
+from typing import Annotated
+
+import numpy as np
+
+from ..settings import about
+from .base import Algorithm, Fitness, Genomes, Growth, Layout, Method, State
+from .cma_es import CmaSettings
+from .es import EsSettings
+from .frevo import CellularEaSettings, RandomSettings, SimpleEaSettings
+from .ga import GaSettings
+from .growing_es import GrowingEsSettings
+
+
+class ExternalSettings(Method, frozen=True, tag="external"):
+    """Stands in a run file for an algorithm that a program passed to `khevo.evolve`."""
+
+    label: Annotated[str, about("the algorithm's name")] = ""
+
+    def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
+        raise ValueError(
+            f"the algorithm {self.label!r} is not built in; pass it from Python, as "
+            "khevo.evolve(..., algorithm=...) or khevo.resume(..., algorithm=...)"
+        )
+
+
+AlgorithmSettings = (
+    EsSettings
+    | GaSettings
+    | SimpleEaSettings
+    | CellularEaSettings
+    | RandomSettings
+    | CmaSettings
+    | GrowingEsSettings
+    | ExternalSettings
+)
+
+__all__ = [
+    "Algorithm",
+    "AlgorithmSettings",
+    "CellularEaSettings",
+    "EsSettings",
+    "ExternalSettings",
+    "Fitness",
+    "Genomes",
+    "GrowingEsSettings",
+    "Growth",
+    "Layout",
+    "State",
+]

@@ -1,0 +1,134 @@
+"""One run's search and its running totals. The caller evaluates, offline or on a robot."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..fastcore import derive_key
+from .algorithms import Algorithm, Genomes, Layout, State
+from .controllers import GrowingSettings, Weights, connection_counts
+from .errors import InputError, KhevoError
+from .experiments import Experiment, KheperaTask, Stop
+from .streams import Stream
+from .tasks import Outcome
+
+AlgorithmFactory = Callable[[Layout, np.random.Generator], Algorithm]
+
+
+class Generation(NamedTuple):
+    """One line of a run's history. The counts are running totals."""
+
+    generation: int = 0
+    best: float = math.nan
+    mean: float = math.nan
+    evaluations: int = 0  # really run
+    steps: int = 0
+    robot_seconds: float = 0.0
+    nominal_evaluations: int = 0  # population x generations
+    step_size: float | None = None
+    diversity: float = 0.0  # the genes' standard deviation across the population
+
+
+class Checkpoint(NamedTuple):
+    """All that is needed to go on after a generation."""
+
+    latest: Generation
+    champion: Genomes
+    state: State
+
+
+def share_done(stop: Stop, latest: Generation) -> float:
+    """How near the run is to its end, which is at 1 or more."""
+    shares = [0.0]
+    if stop.generations:
+        shares.append(latest.generation / stop.generations)
+    if stop.evaluations:
+        shares.append(latest.evaluations / stop.evaluations)
+    if stop.robot_minutes:
+        shares.append(latest.robot_seconds / (60 * stop.robot_minutes) + 1e-12)
+    if stop.nominal_evaluations and latest.generation:
+        population = latest.nominal_evaluations // latest.generation
+        shares.append(latest.generation / max(1, stop.nominal_evaluations // population))
+    return max(shares)
+
+
+class Evolution:
+    def __init__(self, experiment: Experiment, algorithm: AlgorithmFactory | None = None) -> None:
+        self.experiment, self.controller = experiment, experiment.build_controller()
+        self.latest = Generation()
+        self._rng = np.random.default_rng(derive_key(experiment.seed, Stream.SEARCH, 0))
+        self._rng_state = dict(self._rng.bit_generator.state)
+        try:
+            self.algorithm = (algorithm or experiment.algorithm.build)(
+                self.controller.layout, self._rng
+            )
+        except ValueError as error:
+            raise InputError(str(error)) from error
+
+    @property
+    def finished(self) -> bool:
+        return share_done(self.experiment.stop, self.latest) >= 1
+
+    @property
+    def generation(self) -> int:
+        """The number of the generation to be evaluated next."""
+        return self.latest.generation + 1
+
+    def ask(self) -> Weights:
+        """The next generation's candidates."""
+        key = derive_key(self.experiment.seed, Stream.SEARCH, self.generation)
+        self._rng_state["state"] = {"state": key << 64 | derive_key(key, 0), "inc": key << 1 | 1}
+        self._rng.bit_generator.state = self._rng_state  # a tenth the cost of a new generator
+        genomes = np.asarray(self.algorithm.ask(), dtype=np.float64)
+        genes = self.controller.layout.size
+        if genomes.shape[1:] != (genes,) or not len(genomes) or not math.isfinite(genomes.sum()):
+            raise KhevoError(
+                f"{type(self.algorithm).__name__}.ask must return finite numbers, shaped "
+                f"(candidates, {genes}); it returned shape {genomes.shape}"
+            )
+        self._genomes, self._weights = genomes, self.controller.express(genomes)
+        return self._weights
+
+    def tell(self, outcome: Outcome) -> Generation:
+        experiment, algorithm, before = self.experiment, self.algorithm, self.latest
+        fitness = outcome.fitness
+        if isinstance(task := experiment.task, KheperaTask) and task.first_steps and not task.fitness:
+            fitness = fitness * (task.steps / task.rules(self.generation).steps)  # to full length
+        if isinstance(experiment.controller, GrowingSettings):
+            connections = connection_counts(self.controller.network, self._weights)
+            fitness = fitness - experiment.controller.connection_cost * connections
+        algorithm.tell(self._genomes, fitness)
+
+        size = len(algorithm.fitness)
+        if not size:
+            raise KhevoError(f"{type(algorithm).__name__}.tell must call super().tell")
+        spread = algorithm.population - algorithm.population.sum(axis=0) / size
+        # A (μ+λ)-ES holds its parents too, which the nominal count leaves out.
+        nominal = getattr(experiment.algorithm, "population", None) or size
+        self.latest = Generation(
+            before.generation + 1,
+            float(algorithm.fitness.max()),
+            float(algorithm.fitness.sum()) / size,
+            before.evaluations + len(fitness),
+            before.steps + outcome.steps,
+            before.robot_seconds + outcome.robot_seconds,
+            before.nominal_evaluations + nominal,
+            algorithm.step_size,
+            math.sqrt(np.vdot(spread, spread) / spread.size),
+        )
+        return self.latest
+
+    @property
+    def champion(self) -> Weights:
+        return self.controller.express(self.algorithm.champion)
+
+    def checkpoint(self, evaluator_state: State) -> Checkpoint:
+        state = self.algorithm.state() | evaluator_state
+        return Checkpoint(self.latest, np.array(self.algorithm.champion), state)
+
+    def restore(self, latest: Generation, state: State) -> None:
+        self.latest = latest
+        if latest.generation:
+            self.algorithm.restore(state)

@@ -1,0 +1,65 @@
+"""Reading what users wrote, and making files without overwriting any."""
+
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+
+MAX_FILE_BYTES = 8 * 2**20
+
+Table = dict[str, Any]
+
+
+@contextmanager
+def file_errors(path: Path, action: str) -> Iterator[None]:
+    try:
+        yield
+    except FileExistsError:
+        raise InputError(f"{path} already exists, and is left as it is; choose another name") from None
+    except OSError as error:
+        raise InputError(f"cannot {action} {path}: {error.strerror or error}") from None
+
+
+def read_text(path: Path) -> str:
+    with file_errors(path, "read"), path.open("rb") as file:
+        content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES >> 20} MB")
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: this is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> Table:
+    try:
+        return tomllib.loads(read_text(path))
+    except ValueError as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply") from None
+
+
+def write_new(path: Path, content: str | bytes) -> None:
+    with file_errors(path, "write"), path.open("xb") as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+def refuse_existing(path: Path) -> None:
+    """Fail now, before long work, if `path` could not be created."""
+    write_new(path, b"")
+    path.unlink()
+
+
+def unused_path(stem: str, suffix: str) -> Path:
+    """A name in the current folder that no file has yet."""
+    stem = "".join(c if c.isalnum() or c in "-_" else "-" for c in stem).strip("-")[:80] or "run"
+    path, number = Path(stem + suffix), 1
+    while path.exists():
+        number += 1
+        path = Path(f"{stem}-{number}{suffix}")
+    return path

@@ -1,0 +1,27 @@
+"""The base of every table in a file that users write."""
+
+from typing import Annotated, Any
+
+import msgspec
+
+MAX_POPULATION = 100_000
+
+
+class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table. Raise ValueError from `__post_init__` to refuse a combination of values."""
+
+
+class Choice(Settings, frozen=True, tag_field="name"):
+    """One of several tables that can stand in the same place, told apart by `name`."""
+
+    @property
+    def name(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+def about(description: str, **limits: Any) -> msgspec.Meta:
+    """A key's limits, and the comment that `khevo init` gives it."""
+    return msgspec.Meta(description=description, **limits)
+
+
+Population = Annotated[int, about("candidates in a generation", ge=2, le=MAX_POPULATION)]

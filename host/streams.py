@@ -1,0 +1,18 @@
+"""A run's random streams. Each hangs off the seed by a path, so none depends on another's use."""
+
+from enum import IntEnum
+
+MAX_SEED = 2**63 - 1
+RETEST_GENERATION = 0  # evolution counts from 1, so these trials are always fresh
+
+
+class Stream(IntEnum):
+    """The first step of a path. The numbers are part of what a seed means: never change them."""
+
+    SEARCH = 0  # then generation
+    NOISE = 1  # then generation, trial, individual
+    START = 2  # then generation, trial
+    RECOVERY = 3  # then generation, trial, individual
+    LIGHTS = 4  # then generation, first trial
+    ROTATION = 5
+    ROBOT = 6  # then generation, trial

@@ -1,0 +1,84 @@
+"""Fitness functions that users write. Loading one runs their file."""
+
+import runpy
+import sys
+import threading
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...sim import Trace
+from ..errors import InputError, KhevoError
+from ..text import suggestion
+from .lamp import seek_lamp
+
+SHIPPED = {"lamp": seek_lamp}
+LARGEST_FITNESS = 1e30
+
+
+def fitness_file(reference: str | None) -> Path | None:
+    """The file that `task.fitness` would load, if any."""
+    return Path(reference.rpartition(":")[0]) if reference and ":" in reference else None
+
+
+class UserFitness:
+    """Calls a function on recorded trials, and checks what it returns."""
+
+    def __init__(self, reference: str) -> None:
+        self.reference, self._path = reference, fitness_file(reference)
+        self._function = self._load()
+        self._lock = threading.Lock()  # users need not write for threads
+
+    def _load(self) -> Callable[[Trace], Any]:
+        if self._path is None:
+            if self.reference.lower() not in SHIPPED:
+                raise InputError(
+                    f'task.fitness = "{self.reference}": name the file and the function in it, '
+                    'as "my_fitness.py:fitness"'
+                )
+            return SHIPPED[self.reference.lower()]
+        if not self._path.is_file():
+            raise InputError(
+                f"task.fitness: there is no file {self._path}; if it has moved, add "
+                "--set task.fitness=FILE:FUNCTION"
+            )
+        if str(self._path.parent) not in sys.path:
+            sys.path.append(str(self._path.parent))  # for the user's own modules beside it
+        try:
+            names = runpy.run_path(str(self._path))
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{self._path} does not load: {self._explain(error)}") from error
+        name = self.reference.rpartition(":")[2]
+        functions = {key: value for key, value in names.items() if callable(value)}
+        if name not in functions:
+            raise InputError(f"{self._path} has no function {name!r}. {suggestion(name, functions)}")
+        function: Callable[[Trace], Any] = functions[name]
+        return function
+
+    def __call__(self, trace: Trace) -> NDArray[np.float32]:
+        trace.data.flags.writeable = False  # a tethered trace is the record of robot time
+        try:
+            with self._lock, np.errstate(all="ignore"):
+                scores = np.asarray(self._function(trace), dtype=np.float64)
+        except (Exception, SystemExit) as error:
+            raise self._failure(f"raised {self._explain(error)}") from error
+        if scores.shape != trace.steps.shape:
+            raise self._failure(
+                f"returned shape {scores.shape} for {len(trace.steps)} trials; it must return one "
+                f"number for each trial, shape {trace.steps.shape}"
+            )
+        if not (usable := np.abs(scores) <= LARGEST_FITNESS).all():
+            raise self._failure(f"returned {scores[~usable][0]}; it must return finite numbers")
+        return scores.astype(np.float32)
+
+    def _explain(self, error: BaseException) -> str:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
+        return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+
+    def _failure(self, what: str) -> KhevoError:
+        return KhevoError(f"the fitness function {self.reference} {what}")

@@ -1,0 +1,151 @@
+"""From a table as a person typed it to checked settings, or to one message that names the cause."""
+
+import math
+import re
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+from .errors import InputError
+from .text import suggestion
+
+T = TypeVar("T")
+Record = inspect.StructType | inspect.DataclassType
+
+PLAIN_WORDS = {
+    "`int`": "a whole number",
+    "`float`": "a number",
+    "`str`": "text",
+    "`bool`": "true or false",
+    "`array`": "a list",
+    "`object`": "a table",
+    " | null`": "`",
+    "Object missing required field": "this key is missing:",
+    "Expected": "expected",
+}
+
+
+class _Fault(Exception):
+    def __init__(self, key: str, cause: str) -> None:
+        self.key, self.cause = key, cause
+
+
+def validate(table: Mapping[str, Any], kind: type[T], origin: Callable[[str], str]) -> T:
+    """Convert `table`. `origin` says which file or option a dotted key came from."""
+    try:
+        return msgspec.convert(_tidy(table, type_info(kind), ""), kind)
+    except _Fault as fault:
+        key, cause = fault.key, fault.cause
+    except msgspec.ValidationError as error:
+        cause, _, where = str(error).partition(" - at `$")
+        key = where.strip(".`")
+        cause = cause.replace(" | null`", "`")
+        for jargon, plain in PLAIN_WORDS.items():
+            cause = cause.replace(jargon, plain)
+        cause = cause.replace("`", "")
+        if not isinstance(value := _value_at(table, key), dict | None):
+            key_and_value = f"{key} = {_shown(value)}"
+            raise InputError(f"{origin(key)}: {key_and_value}: {cause}") from None
+    raise InputError(": ".join(filter(None, (origin(key), key, cause))))
+
+
+def spelled(name: str) -> str:
+    """A name as we spell it: `Three_Layer` is `three-layer`."""
+    return re.sub(r"[\s_]+", "-", name.strip().lower())
+
+
+def key_spelled(key: str) -> str:
+    return spelled(key).replace("-", "_")
+
+
+@cache
+def type_info(kind: Any) -> inspect.Type:
+    return inspect.type_info(kind)
+
+
+def alternatives(kind: inspect.Type) -> list[inspect.Type]:
+    """The types that a key accepts, without their annotations and without None."""
+    if isinstance(kind, inspect.Metadata):
+        return alternatives(kind.type)
+    if isinstance(kind, inspect.UnionType):
+        return [option for member in kind.types for option in alternatives(member)]
+    return [] if isinstance(kind, inspect.NoneType) else [kind]
+
+
+def choices(kind: inspect.Type) -> dict[str, inspect.StructType]:
+    """The tables that can stand in one place, by name."""
+    structs = [option for option in alternatives(kind) if isinstance(option, inspect.StructType)]
+    return {str(struct.tag): struct for struct in structs if struct.tag}
+
+
+def _tidy(value: Any, kind: inspect.Type, key: str) -> Any:
+    """Accept the unambiguous slips, and refuse unknown keys and names with the nearest one."""
+    first = alternatives(kind)[0]
+    if isinstance(value, Mapping) and isinstance(first, Record):
+        return _tidy_table(value, first, choices(kind), key)
+    if isinstance(value, list | tuple) and isinstance(first, inspect.CollectionType):
+        return [_tidy(item, first.item_type, f"{key}[{i}]") for i, item in enumerate(value)]
+    if isinstance(value, list | tuple) and isinstance(first, inspect.TupleType):
+        if len(value) != len(first.item_types):
+            raise _Fault(key, f"expected a list of {len(first.item_types)}, got {_shown(value)}")
+        return [_tidy(item, first.item_types[i], f"{key}[{i}]") for i, item in enumerate(value)]
+    if isinstance(value, str) and isinstance(first, inspect.LiteralType):
+        return _one_of(value, [str(name) for name in first.values], key)
+    if isinstance(value, float) and not math.isfinite(value):
+        raise _Fault(key, f"expected a finite number, got {value}")
+    if isinstance(value, float) and isinstance(first, inspect.IntType) and value.is_integer():
+        value = int(value)
+    if isinstance(value, int) and abs(value) >= 2**63:
+        raise _Fault(key, "that number is too large")
+    return value
+
+
+def _tidy_table(
+    table: Mapping[str, Any], record: Record, named: dict[str, inspect.StructType], key: str
+) -> dict[str, Any]:
+    prefix, tidy = f"{key}." if key else "", {}
+    if named:
+        tidy["name"] = _one_of(str(table.get("name", next(iter(named)))), list(named), f"{prefix}name")
+        record = named[tidy["name"]]
+    fields = {field.name: field.type for field in record.fields}
+    for name, value in table.items():
+        if name in fields:
+            tidy[name] = _tidy(value, fields[name], prefix + name)
+        elif not (named and name == "name"):
+            raise _Fault(prefix + name, _unknown_key(name, record, named))
+    return tidy
+
+
+def _unknown_key(name: str, record: Record, named: dict[str, inspect.StructType]) -> str:
+    owners = [tag for tag, other in named.items() if _has(other, name)]
+    if owners and isinstance(record, inspect.StructType):
+        return f"this is a setting of {' and '.join(owners)}, not of {record.tag}; remove it"
+    for field in record.fields:
+        if any(_has(option, name) for option in alternatives(field.type)):
+            return f"no such key here. It belongs in [{field.name}], as {field.name}.{name}."
+    valid = [field.name for field in record.fields] + ["name"] * bool(named)
+    return f"no such key. {suggestion(name, valid)}"
+
+
+def _has(kind: inspect.Type, name: str) -> bool:
+    return isinstance(kind, Record) and any(field.name == name for field in kind.fields)
+
+
+def _one_of(name: str, valid: list[str], key: str) -> str:
+    if spelled(name) not in valid:
+        raise _Fault(key, f"{_shown(name)} is unknown. {suggestion(name, valid)}")
+    return spelled(name)
+
+
+def _value_at(table: Any, key: str) -> Any:
+    for part in re.findall(r"[^.\[\]]+", key):
+        table = table.get(part) if isinstance(table, Mapping) else table[int(part)]
+    return table
+
+
+def _shown(value: object) -> str:
+    text = str(value).lower() if isinstance(value, bool) else repr(value)
+    return text if len(text) <= 60 else text[:57] + "..."

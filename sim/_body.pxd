@@ -1,0 +1,97 @@
+"""The Khepera's state, and what lies around it. One look serves both sensing and contact."""
+
+from libc.stdint cimport int32_t, uint32_t, uint64_t
+
+from ..fastcore._lanes cimport LANES, Row, at_least, from_zero_to, sqrtf
+from ._world cimport MAX_NEARBY, Cell, Model, Surface
+
+cdef struct Body:
+    Row x
+    Row y
+    Row cos
+    Row sin
+    Row speed[2]  # that the wheels would have if nothing held the robot
+    Row target[2]
+    Row held  # the share of the forward speed that a contact takes away
+    Row forward_mm  # during the last move
+    Row half_turn
+    uint32_t key_low[LANES]
+    uint32_t key_high[LANES]
+    uint32_t tick[LANES]  # sensor refreshes since the robot was placed
+
+cdef struct Neighbour:  # one surface for each lane, relative to the robot's centre
+    Row start_x
+    Row start_y
+    Row along_x
+    Row along_y
+    Row clearance
+    Row toward_x  # unit vector to the nearest point
+    Row toward_y
+    Row gap_mm
+
+cdef struct Nearby:
+    Neighbour slots[MAX_NEARBY]
+    int count
+    bint may_hide
+
+
+cdef inline void place(Body* body, int lane, const float* pose, uint64_t key) noexcept nogil:
+    """At rest at `pose`: x, y, cos, sin."""
+    body.x.lane[lane], body.y.lane[lane] = pose[0], pose[1]
+    body.cos.lane[lane], body.sin.lane[lane] = pose[2], pose[3]
+    body.speed[0].lane[lane] = body.speed[1].lane[lane] = 0
+    body.target[0].lane[lane] = body.target[1].lane[lane] = 0
+    body.held.lane[lane] = body.forward_mm.lane[lane] = body.half_turn.lane[lane] = 0
+    body.key_low[lane], body.key_high[lane] = <uint32_t>key, <uint32_t>(key >> 32)
+    body.tick[lane] = 0
+
+
+cdef inline void read_pose(const Body* body, int lane, float* pose) noexcept nogil:
+    pose[0], pose[1] = body.x.lane[lane], body.y.lane[lane]
+    pose[2], pose[3] = body.cos.lane[lane], body.sin.lane[lane]
+
+
+cdef inline void look_around(const Model* model, const Body* body, Nearby* nearby) noexcept nogil:
+    """Find each lane's gap to, and direction toward, every surface in its reach.
+
+    A lane with a short list reads on into the next list. That changes nothing: those surfaces
+    are repeats, or out of reach.
+    """
+    cdef Row x = body.x, y = body.y
+    cdef int32_t cell_numbers[LANES]
+    cdef const Surface* lists[LANES]
+    cdef Surface surfaces[LANES]
+    cdef Cell cell
+    cdef Neighbour* slot
+    cdef int lane, index, column, row, count = 0, may_hide = 0
+    cdef float last_column = model.columns - 1, last_row = model.rows - 1, one = 1
+    cdef float start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
+
+    for lane in range(LANES):  # the border cells are empty, and serve everywhere beyond
+        column = <int>from_zero_to((x.lane[lane] - model.left) * model.cells_per_mm, last_column)
+        row = <int>from_zero_to((y.lane[lane] - model.bottom) * model.cells_per_mm, last_row)
+        cell_numbers[lane] = row * model.columns + column
+    for lane in range(LANES):
+        cell = model.cells[cell_numbers[lane]]
+        lists[lane] = model.surfaces + cell.first
+        count, may_hide = max(count, cell.count), may_hide | cell.may_hide
+    nearby.count, nearby.may_hide = count, may_hide
+
+    for index in range(count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            surfaces[lane] = lists[lane][index]
+        for lane in range(LANES):
+            start_x, start_y = surfaces[lane].x - x.lane[lane], surfaces[lane].y - y.lane[lane]
+            along_x, along_y = surfaces[lane].along_x, surfaces[lane].along_y
+            share = -(start_x * along_x + start_y * along_y) * surfaces[lane].per_length_squared
+            share = from_zero_to(share, 1)
+            to_x, to_y = start_x + share * along_x, start_y + share * along_y
+            distance = sqrtf(at_least(to_x * to_x + to_y * to_y, 1e-6))
+            per_distance = one / distance
+            slot.start_x.lane[lane], slot.start_y.lane[lane] = start_x, start_y
+            slot.along_x.lane[lane], slot.along_y.lane[lane] = along_x, along_y
+            slot.clearance.lane[lane] = surfaces[lane].clearance
+            slot.toward_x.lane[lane] = to_x * per_distance
+            slot.toward_y.lane[lane] = to_y * per_distance
+            slot.gap_mm.lane[lane] = distance - surfaces[lane].clearance

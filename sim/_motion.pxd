@@ -1,0 +1,167 @@
+"""How the Khepera moves: motor lag, actuation delay, an arc, and contact.
+
+Every surface is convex, so it lies wholly beyond the line through its nearest point that is
+square to the line of sight. A move that stops short of that line, or that passes the surface
+wholly to one side, cannot touch it. No move is allowed otherwise, whatever its length.
+"""
+
+from libc.math cimport exp
+from libc.stdint cimport int32_t
+
+from ..fastcore._lanes cimport (
+    LANES, Row, Vector, at_least, choose, cosine, fabsf, from_zero_to, least, most, renormalised,
+    scaled, sine_over_angle, turned, within,
+)
+from ._body cimport Body, Nearby, Neighbour
+from ._world cimport Model
+
+cdef struct Blend:  # a linear function of a wheel's speed and of its old and new targets
+    float speed
+    float old
+    float new
+
+cdef struct Interval:
+    Blend travel_mm
+    Blend end_speed
+
+cdef struct Move:
+    Row x
+    Row y
+    Row length
+
+
+cdef inline Interval plan_interval(
+    const Model* model, double duration_ms, double delay_ms
+) noexcept nogil:
+    """Solve the first-order lag over a time in which the target changes after `delay_ms`."""
+    cdef double mm_per_ms = 0.008, lag_ms = model.lag_ms, rest_ms = duration_ms - delay_ms
+    cdef double kept_early = exp(-delay_ms / lag_ms), kept_late = exp(-rest_ms / lag_ms)
+    cdef double by_speed = lag_ms * (1 - kept_early * kept_late)
+    cdef double by_new = rest_ms - lag_ms * (1 - kept_late)
+    cdef double by_old = duration_ms - by_speed - by_new
+    return Interval(
+        Blend(by_speed * mm_per_ms, by_old * mm_per_ms, by_new * mm_per_ms),
+        Blend(kept_early * kept_late, (1 - kept_early) * kept_late, 1 - kept_late),
+    )
+
+
+cdef inline float blend(Blend by, float speed, float old, float new) noexcept nogil:
+    return by.speed * speed + by.old * old + by.new * new
+
+
+cdef inline float approach_mm(const Neighbour* slot, const Move* move, int lane) noexcept nogil:
+    """How far the move goes toward a surface; very low if it passes wholly to one side."""
+    cdef float x = move.x.lane[lane], y = move.y.lane[lane]
+    cdef float first_side = slot.start_x.lane[lane] * y - slot.start_y.lane[lane] * x
+    cdef float second_side = first_side + (slot.along_x.lane[lane] * y - slot.along_y.lane[lane] * x)
+    cdef float aside = most(least(first_side, second_side), -most(first_side, second_side))
+    return choose(
+        aside > (slot.clearance.lane[lane] + skin_mm()) * move.length.lane[lane],
+        -1e6,
+        x * slot.toward_x.lane[lane] + y * slot.toward_y.lane[lane],
+    )
+
+
+cdef inline float skin_mm() noexcept nogil:
+    """Contact begins this far out, well above the rounding of a coordinate."""
+    return 0.1
+
+
+cdef inline void resolve_contact(const Nearby* nearby, Move* move, Body* body) noexcept nogil:
+    """Slide along the surface that the move would enter deepest, and stop at any other."""
+    cdef Row depth, toward_x, toward_y, allowed, kept
+    cdef Move free = move[0], slid
+    cdef const Neighbour* slot
+    cdef int lane, index
+    cdef int32_t touching = 0
+    cdef bint deeper
+    cdef float friction = 1.5  # ours: the robot stalls within 56 degrees of head-on
+    cdef float one = 1, excess, inward, sideways, dragged, room, per_square, share
+
+    for lane in range(LANES):
+        depth.lane[lane] = toward_x.lane[lane] = toward_y.lane[lane] = 0
+    for index in range(nearby.count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            excess = approach_mm(slot, &free, lane) - (slot.gap_mm.lane[lane] - skin_mm())
+            deeper = excess > depth.lane[lane]
+            depth.lane[lane] = choose(deeper, excess, depth.lane[lane])
+            toward_x.lane[lane] = choose(deeper, slot.toward_x.lane[lane], toward_x.lane[lane])
+            toward_y.lane[lane] = choose(deeper, slot.toward_y.lane[lane], toward_y.lane[lane])
+    for lane in range(LANES):
+        touching |= depth.lane[lane] > <float>0
+        body.held.lane[lane] = 0
+    if not touching:  # what follows changes nothing in a lane that touches nothing
+        return
+
+    for lane in range(LANES):
+        excess = depth.lane[lane]
+        inward = free.x.lane[lane] * toward_x.lane[lane] + free.y.lane[lane] * toward_y.lane[lane]
+        sideways = free.y.lane[lane] * toward_x.lane[lane] - free.x.lane[lane] * toward_y.lane[lane]
+        dragged = excess * within(sideways / most(inward, at_least(excess, 1e-9)), friction)
+        slid.x.lane[lane] = free.x.lane[lane] - (
+            excess * toward_x.lane[lane] - dragged * toward_y.lane[lane]
+        )
+        slid.y.lane[lane] = free.y.lane[lane] - (
+            excess * toward_y.lane[lane] + dragged * toward_x.lane[lane]
+        )
+        slid.length.lane[lane] = free.length.lane[lane] + choose(excess > <float>0, skin_mm(), 0)
+        sideways = fabsf(sideways)
+        kept.lane[lane] = at_least(sideways - friction * at_least(inward, 0), 0) * sideways
+        allowed.lane[lane] = 1
+    for index in range(nearby.count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            room = at_least(slot.gap_mm.lane[lane] - scaled(skin_mm(), 0.5), 0)
+            inward = approach_mm(slot, &slid, lane)
+            allowed.lane[lane] = least(allowed.lane[lane], choose(inward > room, room / inward, 1))
+    for lane in range(LANES):
+        deeper = depth.lane[lane] > <float>0
+        share = allowed.lane[lane]
+        per_square = one / at_least(free.length.lane[lane] * free.length.lane[lane], 1e-9)
+        move.x.lane[lane] = choose(deeper, slid.x.lane[lane] * share, free.x.lane[lane])
+        move.y.lane[lane] = choose(deeper, slid.y.lane[lane] * share, free.y.lane[lane])
+        body.held.lane[lane] = choose(
+            deeper, choose(share < one, 1, at_least(one - kept.lane[lane] * per_square, 0)), 0
+        )
+        share *= slid.x.lane[lane] * free.x.lane[lane] + slid.y.lane[lane] * free.y.lane[lane]
+        body.forward_mm.lane[lane] *= choose(deeper, from_zero_to(share * per_square, 1), 1)
+
+
+cdef inline void advance(
+    const Model* model, Body* body, const Nearby* nearby, const Row* commands, Interval interval
+) noexcept nogil:
+    """Drive for an interval of at most 100 ms, from where `nearby` was taken."""
+    cdef Row travel_mm[2]
+    cdef Row command
+    cdef Move move
+    cdef Vector heading
+    cdef int lane, wheel
+    cdef float grain = 512  # rounding to it lets a speed decay to zero, not to slow denormals
+    cdef float half_turn_per_mm = model.half_turn_per_mm
+    cdef float gain, speed, old, new, half_turn, shortening, cos, sin, forward_mm
+
+    for wheel in range(2):
+        gain, command = model.gain[wheel], commands[wheel]
+        for lane in range(LANES):
+            speed, old = body.speed[wheel].lane[lane], body.target[wheel].lane[lane]
+            new = command.lane[lane] * gain
+            travel_mm[wheel].lane[lane] = blend(interval.travel_mm, speed, old, new)
+            body.speed[wheel].lane[lane] = (blend(interval.end_speed, speed, old, new) + grain) - grain
+            body.target[wheel].lane[lane] = new
+    for lane in range(LANES):  # an arc's chord points halfway through the turn
+        forward_mm = scaled(travel_mm[0].lane[lane] + travel_mm[1].lane[lane], 0.5)
+        half_turn = (travel_mm[1].lane[lane] - travel_mm[0].lane[lane]) * half_turn_per_mm
+        shortening = sine_over_angle(half_turn)
+        cos, sin = cosine(half_turn), shortening * half_turn
+        body.forward_mm.lane[lane], body.half_turn.lane[lane] = forward_mm, half_turn
+        heading = turned(Vector(body.cos.lane[lane], body.sin.lane[lane]), cos, sin)
+        forward_mm *= shortening
+        move.x.lane[lane], move.y.lane[lane] = heading.x * forward_mm, heading.y * forward_mm
+        move.length.lane[lane] = fabsf(forward_mm)
+        heading = renormalised(turned(heading, cos, sin))
+        body.cos.lane[lane], body.sin.lane[lane] = heading.x, heading.y
+    resolve_contact(nearby, &move, body)
+    for lane in range(LANES):
+        body.x.lane[lane] += move.x.lane[lane]
+        body.y.lane[lane] += move.y.lane[lane]

@@ -1,0 +1,1 @@
+supported: dict[str, bool]  # by instruction set, the widest first

@@ -1,0 +1,183 @@
+"""What the Khepera reads: proximity, ambient light and wheel speeds, with their noise.
+
+Proximity is the strongest of min(1023, 1023 exp(-k (g - g0)) cos(phi)^p) over the surfaces in
+range, where g is the gap to a surface's nearest point and phi its angle off the sensor's axis.
+A surface whose nearest point lies behind another gives nothing.
+"""
+
+from libc.stdint cimport uint32_t
+
+from ..fastcore._control cimport SENSORS, Readings
+from ..fastcore._lanes cimport (
+    LANES, Row, affine, at_least, at_most, choose, from_zero_to, most, power_of_two, raw_log2,
+    round_down, scaled, sqrtf,
+)
+from ..fastcore._random cimport (
+    AMBIENT_CHANNEL, ENCODER_CHANNEL, PROXIMITY_CHANNEL, at_tick, draw, triangular, uniform,
+)
+from ._body cimport Body, Nearby, Neighbour
+from ._world cimport Light, Model, Sensor
+
+cdef enum:
+    REFRESH_MS = 20
+    UNSEEN_MM = 100000
+    DARK_READING = 500
+
+cdef struct Moments:  # where each lane's noise stream stands
+    uint32_t lane[LANES]
+
+
+cdef inline void hide_behind(
+    const Neighbour* seen, const Neighbour* screen, float radius_mm, Row* gap_mm
+) noexcept nogil:
+    """Mark the lanes in which `screen` cuts the line of sight to `seen`."""
+    cdef float margin_mm = 0.05  # so that walls that share an end do not hide each other there
+    cdef float ray_x, ray_y, x, y, first_side, second_side, depth, crossing, sight_mm, girth_mm
+    cdef bint by_wall, by_cylinder
+    cdef int lane
+    for lane in range(LANES):
+        ray_x, ray_y = seen.toward_x.lane[lane], seen.toward_y.lane[lane]
+        sight_mm = seen.gap_mm.lane[lane] + radius_mm - margin_mm
+        x, y = screen.start_x.lane[lane], screen.start_y.lane[lane]
+        girth_mm = screen.clearance.lane[lane] - radius_mm
+        first_side = ray_x * y - ray_y * x
+        second_side = first_side + (
+            ray_x * screen.along_y.lane[lane] - ray_y * screen.along_x.lane[lane]
+        )
+        depth = ray_x * x + ray_y * y
+        crossing = depth + first_side / (first_side - second_side) * (
+            ray_x * screen.along_x.lane[lane] + ray_y * screen.along_y.lane[lane]
+        )
+        by_wall = (
+            (first_side * second_side <= <float>0) & (crossing > <float>0) & (crossing < sight_mm)
+        )
+        girth_mm = girth_mm * girth_mm - first_side * first_side
+        by_cylinder = (
+            (girth_mm > <float>0) & (depth > <float>0) & (depth - sqrtf(at_least(girth_mm, 0)) < sight_mm)
+        )
+        gap_mm.lane[lane] = choose(by_wall | by_cylinder, UNSEEN_MM, gap_mm.lane[lane])
+
+
+cdef inline void sense_proximity(
+    const Model* model,
+    const Body* body,
+    const Nearby* nearby,
+    const Moments* moments,
+    Readings* readings,
+) noexcept nogil:
+    cdef Row strongest[SENSORS]
+    cdef Row ahead, leftward, gap_mm
+    cdef Moments bits = moments[0]
+    cdef const Neighbour* slot
+    cdef Sensor sensor
+    cdef int lane, index, other, number
+    cdef float cos, sin, x, y, level, range_mm = model.range_mm, ceiling = model.ceiling
+    cdef float noise_floor = model.noise_floor, noise_growth = model.noise_growth
+
+    for number in range(SENSORS):
+        for lane in range(LANES):
+            strongest[number].lane[lane] = -1e12
+    for index in range(nearby.count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            cos, sin = body.cos.lane[lane], body.sin.lane[lane]
+            x, y = slot.toward_x.lane[lane], slot.toward_y.lane[lane]
+            ahead.lane[lane], leftward.lane[lane] = x * cos + y * sin, y * cos - x * sin
+            level = slot.gap_mm.lane[lane]
+            gap_mm.lane[lane] = choose(level > range_mm, UNSEEN_MM, level)
+        if nearby.may_hide:
+            for other in range(nearby.count):
+                if other != index:
+                    hide_behind(slot, &nearby.slots[other], model.radius_mm, &gap_mm)
+        for number in range(SENSORS):  # in logarithms, so that a sensor needs one exponential
+            sensor = model.sensors[number]
+            for lane in range(LANES):
+                cos = ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y
+                strongest[number].lane[lane] = most(
+                    strongest[number].lane[lane], raw_log2(cos) - sensor.decay * gap_mm.lane[lane]
+                )
+
+    for number in range(SENSORS):
+        sensor = model.sensors[number]
+        next_noise(moments, PROXIMITY_CHANNEL, number, &bits)
+        for lane in range(LANES):
+            level = power_of_two((strongest[number].lane[lane] - sensor.peak) * sensor.power)
+            level += triangular(bits.lane[lane]) * (noise_floor + noise_growth * at_most(level, 1023))
+            readings.proximity[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
+
+
+cdef inline void next_noise(
+    const Moments* moments, int first_channel, int sensor, Moments* bits
+) noexcept nogil:
+    """Put a sensor's noise in the low 16 of `bits`. Call it for the sensors in order."""
+    cdef int lane
+    if sensor % 2 == 0:
+        for lane in range(LANES):
+            bits.lane[lane] = draw(moments.lane[lane], first_channel + sensor // 2)
+    else:
+        for lane in range(LANES):
+            bits.lane[lane] >>= 16
+
+
+cdef inline float nearest_count(float level, float ceiling) noexcept nogil:
+    cdef float rounder = 8388608
+    return (from_zero_to(level, ceiling) + rounder) - rounder
+
+
+cdef inline void sense_ambient(
+    const Model* model, const Body* body, const Moments* moments, Readings* readings
+) noexcept nogil:
+    """500 / (1 + sum of (d_half / d)^1.5 cos(phi)). Lamps stand above the walls: no shadows."""
+    cdef Row lit[SENSORS]
+    cdef Row ahead, leftward
+    cdef Moments bits = moments[0]
+    cdef Light light
+    cdef Sensor sensor
+    cdef int lane, index, number
+    cdef float x, y, square, weight, dark = DARK_READING
+    cdef float noise = model.noise_floor, nearest_square = model.radius_mm * model.radius_mm
+
+    for number in range(SENSORS):
+        for lane in range(LANES):
+            lit[number].lane[lane] = 1
+    for index in range(model.light_count):
+        light = model.lights[index]
+        for lane in range(LANES):
+            x, y = light.x - body.x.lane[lane], light.y - body.y.lane[lane]
+            square = most(x * x + y * y, nearest_square)
+            weight = light.strength / (square * sqrtf(sqrtf(square)))
+            ahead.lane[lane] = (x * body.cos.lane[lane] + y * body.sin.lane[lane]) * weight
+            leftward.lane[lane] = (y * body.cos.lane[lane] - x * body.sin.lane[lane]) * weight
+        for number in range(SENSORS):
+            sensor = model.sensors[number]
+            for lane in range(LANES):
+                lit[number].lane[lane] += at_least(
+                    ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y, 0
+                )
+    for number in range(SENSORS):
+        next_noise(moments, AMBIENT_CHANNEL, number, &bits)
+        for lane in range(LANES):
+            readings.ambient[number].lane[lane] = nearest_count(
+                affine(triangular(bits.lane[lane]), noise, dark / lit[number].lane[lane]), 1023
+            )
+
+
+cdef inline void sense(
+    const Model* model, const Body* body, const Nearby* nearby, bint ambient, Readings* readings
+) noexcept nogil:
+    cdef Moments moments
+    cdef Row left, right
+    cdef uint32_t bits
+    cdef float lost
+    cdef int lane
+    for lane in range(LANES):
+        moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
+        # A speed is the pulses counted in 10 ms, so it is one of the two nearest whole numbers.
+        bits = draw(moments.lane[lane], ENCODER_CHANNEL)
+        lost = scaled(body.speed[0].lane[lane] + body.speed[1].lane[lane], 0.5) * body.held.lane[lane]
+        left.lane[lane] = round_down(body.speed[0].lane[lane] - lost + uniform(bits))
+        right.lane[lane] = round_down(body.speed[1].lane[lane] - lost + uniform(bits >> 16))
+    readings.speed[0], readings.speed[1] = left, right
+    sense_proximity(model, body, nearby, &moments, readings)
+    if ambient:
+        sense_ambient(model, body, &moments, readings)

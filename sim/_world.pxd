@@ -1,0 +1,63 @@
+"""An arena and a robot model, laid out for the kernels."""
+
+from libc.stdint cimport int16_t, int32_t
+
+cdef enum:
+    MAX_NEARBY = 128  # surfaces in reach of one cell
+    MAX_LIGHTS = 16
+
+cdef struct Surface:  # a wall, or a cylinder if it has no length
+    float x
+    float y
+    float along_x
+    float along_y
+    float per_length_squared
+    float clearance  # from the robot's centre at contact
+    float padding[2]  # eight floats transpose cheaply into lanes
+
+cdef struct Cell:  # the surfaces in reach of one square of the floor, in the arena's order
+    int32_t first
+    int16_t count
+    int16_t may_hide  # whether one of them may hide another
+
+cdef struct Sensor:
+    float axis_x
+    float axis_y
+    float decay  # of raw_log2(cos) per mm of gap
+    float power  # from raw_log2 to log2 of the reading
+    float peak  # raw_log2(cos) at which the reading is 1
+    float floor
+
+cdef struct Light:
+    float x
+    float y
+    float strength
+
+cdef struct Model:
+    const Surface* surfaces
+    const Cell* cells
+    int columns
+    int rows
+    float left
+    float bottom
+    float cells_per_mm
+    Sensor sensors[8]
+    float radius_mm
+    float range_mm
+    float noise_floor
+    float noise_growth
+    float ceiling
+    float gain[2]
+    float half_turn_per_mm
+    float lag_ms
+    int light_count
+    Light lights[MAX_LIGHTS]
+
+
+cdef class World:
+    cdef Model model
+    cdef const float[:, ::1] surface_table
+    cdef const Cell[::1] cell_table
+    cdef readonly object arena
+    cdef readonly object profile
+    cdef readonly int top_speed

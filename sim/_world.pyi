@@ -1,0 +1,13 @@
+from .arena import Arena
+from .profile import Profile
+
+class World:
+    """One robot model in one arena, for wheel speeds up to `top_speed`."""
+
+    def __init__(self, arena: Arena, profile: Profile, top_speed: int) -> None: ...
+    @property
+    def arena(self) -> Arena: ...
+    @property
+    def profile(self) -> Profile: ...
+    @property
+    def top_speed(self) -> int: ...
