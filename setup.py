@@ -2,6 +2,7 @@
 
 import os
 import platform
+import runpy
 import shutil
 import sys
 import sysconfig
@@ -48,7 +49,9 @@ def lay_out_view() -> None:
             (shutil.copytree if source.is_dir() else shutil.copy2)(source, link)
 
 
-def extension(source: str, suffix: str = "", lanes: int = 1, flags: Sequence[str] = ()) -> Extension:
+def extension(
+    source: str, suffix: str = "", lanes: int = 1, flags: Sequence[str] = ()
+) -> Extension:
     name = ".".join([NAME, *Path(source).with_suffix("").parts]) + suffix
     [module] = cythonize(
         [Extension(name, [source])],
@@ -79,6 +82,7 @@ modules = [
 modules += [extension(pyx.as_posix()) for part in PARTS for pyx in sorted(Path(part).glob("*.pyx"))]
 found = find_packages(include=[*PARTS, *(f"{part}.*" for part in PARTS)], exclude=["host._top"])
 setup(
+    version=runpy.run_path(str(TOP / "__init__.py"))["__version__"],
     packages=[NAME, *(f"{NAME}.{package}" for package in found)],
     package_dir={NAME: TOP.as_posix()} | {f"{NAME}.{part}": part for part in PARTS},
     ext_modules=modules,

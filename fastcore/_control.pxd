@@ -59,7 +59,9 @@ cdef inline void command_wheels(Control* control, const Row* drive, float top_sp
         )
 
 
-cdef inline bint add_fitness(Control* control, const Readings* readings, Rules rules) noexcept nogil:
+cdef inline bint add_fitness(
+    Control* control, const Readings* readings, Rules rules
+) noexcept nogil:
     """Eq. 3 and 4. Returns whether any lane's trial goes on."""
     cdef float per_speed = 1 / <double>rules.top_speed, one = 1, left, right
     cdef Row gain, nearest = readings.proximity[0]
@@ -90,7 +92,9 @@ cdef inline bint add_fitness(Control* control, const Readings* readings, Rules r
     return any_running
 
 
-cdef inline void normalise(const Row* readings, Row* inputs, float factor, float offset) noexcept nogil:
+cdef inline void normalise(
+    const Row* readings, Row* inputs, float factor, float offset
+) noexcept nogil:
     cdef Row raw
     cdef int lane, sensor
     for sensor in range(SENSORS):

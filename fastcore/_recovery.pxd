@@ -19,7 +19,7 @@ cdef enum:
     OPEN_READING = 220  # above the Khepera II's highest floor, 180
     TOUCHING_READING = 700
     MANOEUVRE_SPEED = 15
-    RESPONDING_SPEED = 3
+    RESPONDING_SPEED = 8  # a wheel that never reaches this is dead, or its battery is
 
 cdef struct Manoeuvre:
     int step
@@ -59,7 +59,7 @@ cdef inline void recovery_step(Manoeuvre* state, const Readings* readings) noexc
         state.outcome = FREED
     elif state.step + 1 >= RECOVERY_STEPS:
         state.outcome = TRAPPED if motors_work else MOTOR_DEAD
-    elif way_open and state.step % 2 == 0:
+    elif way_open and state.step < 2:
         forward = speed
     elif (
         most(ahead, aslant) > TOUCHING_READING

@@ -53,7 +53,10 @@ class Controller:
             neurons = np.split(weights, np.cumsum(network.neuron_sizes)[:-1])
             neurons[-2:-2] = [np.zeros(0)] * (mine.hidden - network.hidden)
             weights = np.concatenate(
-                [np.pad(n, (0, size - len(n))) for n, size in zip(neurons, mine.neuron_sizes, strict=True)]
+                [
+                    np.pad(n, (0, size - len(n)))
+                    for n, size in zip(neurons, mine.neuron_sizes, strict=True)
+                ]
             )
         genome = np.bincount(self.gene_of_weight, weights) / np.bincount(self.gene_of_weight)
         if (growth := self.layout.growth) is not None:
@@ -134,7 +137,10 @@ class GrowingSettings(Choice, frozen=True, tag="growing"):
             is_bias=source < 0,
         )
         on = (growth.source_unit < 0) & (growth.target_unit < 0)
-        low, high = (np.concatenate([end * on, on]) for end in (full.layout.low, full.layout.high))
+        low, high = (
+            np.concatenate([end * on, on], dtype=np.float64)
+            for end in (full.layout.low, full.layout.high)
+        )
         return replace(full, layout=Layout(low, high, np.tile(neuron, 2), growth=growth))
 
 

@@ -94,7 +94,11 @@ class Evolution:
     def tell(self, outcome: Outcome) -> Generation:
         experiment, algorithm, before = self.experiment, self.algorithm, self.latest
         fitness = outcome.fitness
-        if isinstance(task := experiment.task, KheperaTask) and task.first_steps and not task.fitness:
+        if (
+            isinstance(task := experiment.task, KheperaTask)
+            and task.first_steps
+            and not task.fitness
+        ):
             fitness = fitness * (task.steps / task.rules(self.generation).steps)  # to full length
         if isinstance(experiment.controller, GrowingSettings):
             connections = connection_counts(self.controller.network, self._weights)

@@ -18,7 +18,9 @@ def file_errors(path: Path, action: str) -> Iterator[None]:
     try:
         yield
     except FileExistsError:
-        raise InputError(f"{path} already exists, and is left as it is; choose another name") from None
+        raise InputError(
+            f"{path} already exists, and is left as it is; choose another name"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot {action} {path}: {error.strerror or error}") from None
 

@@ -31,3 +31,8 @@ def duration(seconds: float) -> str:
     if seconds < 72 * 3600:
         return f"{seconds / 3600:.1f} h"
     return f"{seconds / 86400:,.1f} days"
+
+
+def number(value: float) -> str:
+    """A fitness, to three or four figures."""
+    return f"{value:.1f}" if 10 <= abs(value) < 1e5 else f"{value:.3g}"

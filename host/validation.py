@@ -61,9 +61,7 @@ def key_spelled(key: str) -> str:
     return spelled(key).replace("-", "_")
 
 
-@cache
-def type_info(kind: Any) -> inspect.Type:
-    return inspect.type_info(kind)
+type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def alternatives(kind: inspect.Type) -> list[inspect.Type]:
@@ -108,7 +106,9 @@ def _tidy_table(
 ) -> dict[str, Any]:
     prefix, tidy = f"{key}." if key else "", {}
     if named:
-        tidy["name"] = _one_of(str(table.get("name", next(iter(named)))), list(named), f"{prefix}name")
+        tidy["name"] = _one_of(
+            str(table.get("name", next(iter(named)))), list(named), f"{prefix}name"
+        )
         record = named[tidy["name"]]
     fields = {field.name: field.type for field in record.fields}
     for name, value in table.items():

@@ -1,1 +1,41 @@
-"""The Khepera serial protocol, with no I/O."""
+"""The Khepera serial protocol, with no I/O: bytes go in, messages come out, and the reverse."""
+
+from ._commands import BAUD_RATES, BITS_PER_BYTE, COMMANDS, Command, Field, Form
+from ._lines import MAX_LINE_BYTES, LineSplitter
+from ._messages import (
+    BANNER,
+    NO_TURRET,
+    NOT_FOUND,
+    PROTOCOL_ERROR,
+    Garbled,
+    Refusal,
+    Reply,
+    Request,
+    Restart,
+    parse_reply,
+    parse_request,
+)
+from ._relatives import name_relative
+
+__all__ = [
+    "BANNER",
+    "BAUD_RATES",
+    "BITS_PER_BYTE",
+    "COMMANDS",
+    "MAX_LINE_BYTES",
+    "NOT_FOUND",
+    "NO_TURRET",
+    "PROTOCOL_ERROR",
+    "Command",
+    "Field",
+    "Form",
+    "Garbled",
+    "LineSplitter",
+    "Refusal",
+    "Reply",
+    "Request",
+    "Restart",
+    "name_relative",
+    "parse_reply",
+    "parse_request",
+]

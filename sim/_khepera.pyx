@@ -126,7 +126,7 @@ def run_trials(
                 begin_trial(&block.control, lane, key)
                 load_network(&shape, &weights[job // trials, 0], weight_rows, values, lane)
             for step in range(rules.steps):
-                perceive(model, block, &work.nearby, ambient or recording)
+                perceive(model, block, &work.nearby, ambient)
                 running = control_step(
                     &block.control, &block.readings, &rules, &shape, weight_rows, values
                 )

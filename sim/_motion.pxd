@@ -53,7 +53,8 @@ cdef inline float approach_mm(const Neighbour* slot, const Move* move, int lane)
     """How far the move goes toward a surface; very low if it passes wholly to one side."""
     cdef float x = move.x.lane[lane], y = move.y.lane[lane]
     cdef float first_side = slot.start_x.lane[lane] * y - slot.start_y.lane[lane] * x
-    cdef float second_side = first_side + (slot.along_x.lane[lane] * y - slot.along_y.lane[lane] * x)
+    cdef float swing = slot.along_x.lane[lane] * y - slot.along_y.lane[lane] * x
+    cdef float second_side = first_side + swing
     cdef float aside = most(least(first_side, second_side), -most(first_side, second_side))
     return choose(
         aside > (slot.clearance.lane[lane] + skin_mm()) * move.length.lane[lane],
@@ -147,7 +148,8 @@ cdef inline void advance(
             speed, old = body.speed[wheel].lane[lane], body.target[wheel].lane[lane]
             new = command.lane[lane] * gain
             travel_mm[wheel].lane[lane] = blend(interval.travel_mm, speed, old, new)
-            body.speed[wheel].lane[lane] = (blend(interval.end_speed, speed, old, new) + grain) - grain
+            speed = blend(interval.end_speed, speed, old, new)
+            body.speed[wheel].lane[lane] = (speed + grain) - grain
             body.target[wheel].lane[lane] = new
     for lane in range(LANES):  # an arc's chord points halfway through the turn
         forward_mm = scaled(travel_mm[0].lane[lane] + travel_mm[1].lane[lane], 0.5)

@@ -159,7 +159,7 @@ def run_trials(
     cdef Py_ssize_t job_in[LANES]
     cdef Py_ssize_t job, next_job = 0, finished = 0, individual = 0, trial = 0
     cdef bint recording = trace is not None, any_ended = True
-    cdef int lane
+    cdef int lane, step
 
     with nogil:
         for lane in range(LANES):
@@ -189,9 +189,8 @@ def run_trials(
             for lane in range(LANES if recording else 0):
                 job = job_in[lane]
                 if job >= 0:
-                    record(
-                        block, values, lane, &trace[0, block.steps[lane], job], trace.shape[1] * jobs
-                    )
+                    step = block.steps[lane]
+                    record(block, values, lane, &trace[0, step, job], trace.shape[1] * jobs)
             any_ended = move(block, physics)
     PyMem_RawFree(memory)
 
@@ -229,10 +228,12 @@ cdef class Fleet:
         cdef float[:, ::1] state = self.state
         cdef Row inputs[2]
         cdef Py_ssize_t index
+        cdef Block* block
         for index in range(self.count):
+            block = &self.blocks[index // LANES]
             if index % LANES == 0:
-                sense(&self.blocks[index // LANES], inputs)
-            record(&self.blocks[index // LANES], inputs, index % LANES, &state[0, index], self.count)
+                sense(block, inputs)
+            record(block, inputs, index % LANES, &state[0, index], self.count)
 
     def advance(self, const float[:, ::1] drive not None):
         if drive.shape[0] != self.count or drive.shape[1] != 2:

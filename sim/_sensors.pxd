@@ -52,9 +52,8 @@ cdef inline void hide_behind(
             (first_side * second_side <= <float>0) & (crossing > <float>0) & (crossing < sight_mm)
         )
         girth_mm = girth_mm * girth_mm - first_side * first_side
-        by_cylinder = (
-            (girth_mm > <float>0) & (depth > <float>0) & (depth - sqrtf(at_least(girth_mm, 0)) < sight_mm)
-        )
+        crossing = depth - sqrtf(at_least(girth_mm, 0))
+        by_cylinder = (girth_mm > <float>0) & (depth > <float>0) & (crossing < sight_mm)
         gap_mm.lane[lane] = choose(by_wall | by_cylinder, UNSEEN_MM, gap_mm.lane[lane])
 
 
@@ -71,7 +70,7 @@ cdef inline void sense_proximity(
     cdef const Neighbour* slot
     cdef Sensor sensor
     cdef int lane, index, other, number
-    cdef float cos, sin, x, y, level, range_mm = model.range_mm, ceiling = model.ceiling
+    cdef float cos, sin, x, y, level, noise, range_mm = model.range_mm, ceiling = model.ceiling
     cdef float noise_floor = model.noise_floor, noise_growth = model.noise_growth
 
     for number in range(SENSORS):
@@ -102,7 +101,8 @@ cdef inline void sense_proximity(
         next_noise(moments, PROXIMITY_CHANNEL, number, &bits)
         for lane in range(LANES):
             level = power_of_two((strongest[number].lane[lane] - sensor.peak) * sensor.power)
-            level += triangular(bits.lane[lane]) * (noise_floor + noise_growth * at_most(level, 1023))
+            noise = noise_floor + noise_growth * at_most(level, 1023)
+            level += triangular(bits.lane[lane]) * noise
             readings.proximity[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
 
 
@@ -174,7 +174,8 @@ cdef inline void sense(
         moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
         # A speed is the pulses counted in 10 ms, so it is one of the two nearest whole numbers.
         bits = draw(moments.lane[lane], ENCODER_CHANNEL)
-        lost = scaled(body.speed[0].lane[lane] + body.speed[1].lane[lane], 0.5) * body.held.lane[lane]
+        lost = scaled(body.speed[0].lane[lane] + body.speed[1].lane[lane], 0.5)
+        lost *= body.held.lane[lane]
         left.lane[lane] = round_down(body.speed[0].lane[lane] - lost + uniform(bits))
         right.lane[lane] = round_down(body.speed[1].lane[lane] - lost + uniform(bits >> 16))
     readings.speed[0], readings.speed[1] = left, right

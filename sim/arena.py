@@ -1,4 +1,4 @@
-"""Arenas of walls, cylinders and lamps. Lengths are in mm, y points up, angles run anticlockwise."""
+"""Arenas of walls, cylinders and lamps. In mm, with y up and angles anticlockwise."""
 
 import math
 from dataclasses import dataclass

@@ -9,7 +9,9 @@ from ..fastcore import Network, TrialRules
 from . import _khepera as one_lane
 from ._world import World
 from .kernels import khepera, narrow_khepera
-from .trace import KHEPERA_CHANNELS, Floats, Trace, Trials, channel_count
+from .trace import KHEPERA_CHANNELS, Floats, Trace, Trials, channel_count, without_ambient
+
+NO_AMBIENT_CHANNELS = without_ambient(KHEPERA_CHANNELS)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class KheperaBatch:
             data,
             end_poses,
         )
-        trace = None if data is None else Trace(data, steps, KHEPERA_CHANNELS)
+        channels = KHEPERA_CHANNELS if self.rules.ambient_inputs else NO_AMBIENT_CHANNELS
+        trace = None if data is None else Trace(data, steps, channels)
         if trace is not None and self.rules.stall_steps:  # lanes run on until their neighbours end
             trace.data[:, ~trace.running.T] = 0
         return Trials(fitness.reshape(shape), steps.reshape(shape), None, trace)

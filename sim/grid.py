@@ -92,7 +92,9 @@ def build_grid(arena: Arena, radius_mm: float, reach_mm: float) -> Grid:
 
 
 def _centres(cell: NDArray[np.intp], columns: int, origin: Floats, cell_mm: float) -> Floats:
-    centres: Floats = origin + (np.stack([cell % columns, cell // columns], axis=-1) + 0.5) * cell_mm
+    centres: Floats = (
+        origin + (np.stack([cell % columns, cell // columns], axis=-1) + 0.5) * cell_mm
+    )
     return centres
 
 

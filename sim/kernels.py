@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING
 from ._processor import supported
 
 AVAILABLE = (
-    *(name for name in supported if supported[name] and find_spec(f"._khepera_{name}", __package__)),
+    *(
+        name
+        for name in supported
+        if supported[name] and find_spec(f"._khepera_{name}", __package__)
+    ),
     "scalar",
 )
 REQUESTED = os.environ.get("KHEVO_SIMD", "").lower()
@@ -25,7 +29,14 @@ else:
     narrow_khepera = import_module(f"._khepera{_narrow}", __package__)
     phototaxis = import_module(f"._phototaxis{_suffix}", __package__)
 
-__all__ = ["AVAILABLE", "INSTRUCTION_SET", "check_request", "khepera", "narrow_khepera", "phototaxis"]
+__all__ = [
+    "AVAILABLE",
+    "INSTRUCTION_SET",
+    "check_request",
+    "khepera",
+    "narrow_khepera",
+    "phototaxis",
+]
 
 
 def check_request() -> None:

@@ -60,7 +60,7 @@ def make_starts(headings_deg: ArrayLike, lights: ArrayLike) -> Floats:
 
 
 def random_headings_deg(key: int, count: int) -> NDArray[np.float64]:
-    return np.floor(np.array(uniforms(key, count)) * 360)
+    return np.array([int(draw * 360) for draw in uniforms(key, count)], np.float64)
 
 
 def random_lights(key: int, count: int) -> NDArray[np.float64]:
@@ -83,7 +83,7 @@ def frevo_lights(count: int) -> NDArray[np.float64]:
 
 def _light_positions(draws: NDArray[np.float64]) -> NDArray[np.float64]:
     bearing, radii_cm = np.radians(draws[:, 0]), NEAREST_LIGHT_CM + draws[:, 1:]
-    return radii_cm * np.stack([np.cos(bearing), np.sin(bearing)], axis=1)
+    return np.asarray(radii_cm * np.stack([np.cos(bearing), np.sin(bearing)], axis=1))
 
 
 def _java_random(seed: int) -> Iterator[int]:

@@ -19,6 +19,12 @@ KHEPERA_CHANNELS = {
 }
 WIRE_CHANNELS = {name: where for name, where in KHEPERA_CHANNELS.items() if name != "pose"}
 PHOTOTAXIS_CHANNELS = {"light": slice(0, 2), "command": slice(2, 4), "pose": slice(4, 8)}
+CURES = {"pose": "it is known only offline", "ambient": "set task.ambient = true"}
+
+
+def without_ambient(channels: dict[str, slice]) -> dict[str, slice]:
+    """The light sensors are read only when the task asks for them."""
+    return {name: where for name, where in channels.items() if name != "ambient"}
 
 
 def channel_count(channels: dict[str, slice]) -> int:
@@ -31,7 +37,7 @@ class NotRecordedError(AttributeError):
 
 @dataclass(frozen=True)
 class Trace:
-    """Recorded trials. Each quantity is shaped (trials, steps, values), and is 0 past a trial's end.
+    """Recorded trials. A quantity is shaped (trials, steps, values), and 0 past a trial's end.
 
     Readings and commands are raw, as they cross the wire, left wheel first.
     """
@@ -42,7 +48,8 @@ class Trace:
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.channels:
-            raise NotRecordedError(f"these trials record {', '.join(self.channels)}, but no {name}")
+            cure = CURES.get(name, f"there are {', '.join(self.channels)}")
+            raise NotRecordedError(f"these trials record no {name} ({cure})")
         return self.data[self.channels[name]].T
 
     @property

@@ -23,9 +23,9 @@ INTERNALS = (
 
 
 class CmaSettings(Method, frozen=True, tag="cma"):
-    population: (
-        Annotated[int, about("unset, 4 + 3 ln(genes)", ge=4, le=MAX_POPULATION)] | None
-    ) = None
+    population: Annotated[int, about("unset, 4 + 3 ln(genes)", ge=4, le=MAX_POPULATION)] | None = (
+        None
+    )
     step_size: Annotated[float, about("the first mutations' deviation", gt=0, le=1e3)] = 0.5
     min_step_size: Annotated[float, about("keeps a noisy search from freezing", gt=0, le=1)] = 1e-9
     mirrored: Annotated[bool, about("sample in opposite pairs")] = False
@@ -108,5 +108,7 @@ class CmaEs(Algorithm):
         for name in INTERNALS:
             owner, _, attribute = f"_strategy.{name}".rpartition(".")
             value = state[name]
-            setattr(attrgetter(owner)(self), attribute, value.copy() if value.ndim else value.item())
+            setattr(
+                attrgetter(owner)(self), attribute, value.copy() if value.ndim else value.item()
+            )
         self._internals = self._read_internals()

@@ -107,7 +107,9 @@ class RandomSearch(SearchWithSurvivors):
 class SimpleEa(SearchWithSurvivors):
     """Table 3: a tenth each drawn by rank, crossed and new; six tenths mutants; the rest elite."""
 
-    def __init__(self, settings: SimpleEaSettings, layout: Layout, rng: np.random.Generator) -> None:
+    def __init__(
+        self, settings: SimpleEaSettings, layout: Layout, rng: np.random.Generator
+    ) -> None:
         super().__init__(settings.population, layout, rng)
         self._settings = settings
         self._tenth, self._mutants = self.size // 10, self.size * 6 // 10

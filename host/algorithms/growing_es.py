@@ -33,11 +33,15 @@ class GrowingStrategy(SelfAdaptiveSearch):
     def __init__(
         self, settings: GrowingEsSettings, layout: Layout, rng: np.random.Generator
     ) -> None:
-        super().__init__(settings, layout, rng, np.array([settings.step_size, *[settings.rate] * 4]))
+        super().__init__(
+            settings, layout, rng, np.array([settings.step_size, *[settings.rate] * 4])
+        )
         if layout.growth is None:
             raise ValueError("growing-es needs the growing controller")
         self._growth, self._count = layout.growth, settings.population
-        self._unit_switches = np.flatnonzero(layout.growth.is_bias & (layout.growth.target_unit >= 0))
+        self._unit_switches = np.flatnonzero(
+            layout.growth.is_bias & (layout.growth.target_unit >= 0)
+        )
 
     def vary(self, parents: Genomes, strategy: Genomes) -> tuple[Genomes, Genomes]:
         rng, growth = self.rng, self._growth

@@ -1,12 +1,16 @@
 """The `khevo` command. Each subcommand is a module here, with `add_arguments` and `run`."""
 
 import argparse
+import io
+import locale
 import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
+from ... import __version__
 from ..errors import KhevoError
 from ..text import printable
 
@@ -28,12 +32,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     # BLAS rounds differently with each thread count, and its idle threads spin.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Python assumes UTF-8 under LC_ALL=C, but that terminal may show only ASCII.
+        encoding = locale.getencoding() if os.name == "posix" and sys.stdout.isatty() else None
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
         arguments = _parser(words[0] if words else "").parse_args(words)
         arguments.run(arguments)
         sys.stdout.flush()
     except KhevoError as error:
-        print(f"khevo: {printable(str(error))}", file=sys.stderr)
+        message = "\n".join([str(error), *getattr(error, "__notes__", ())])
+        with suppress(OSError):  # the terminal may have hung up
+            print(f"khevo: {printable(message)}", file=sys.stderr)
         return error.exit_status
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
@@ -43,21 +53,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
-class _PrintVersion(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
-        from importlib.metadata import version
-
-        print("khevo", version("khevo"))
-        parser.exit()
-
-
 def _parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="khevo",
         description="Evolve robot controllers, on a Khepera or in simulation.",
         epilog="Start with `khevo evolve`. `khevo COMMAND --help` lists a command's options.",
     )
-    parser.add_argument("--version", action=_PrintVersion, nargs=0, help="print the version")
+    parser.add_argument("--version", action="version", version=f"khevo {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command = commands.add_parser(name, help=summary, description=f"khevo {name}: {summary}.")

@@ -128,7 +128,9 @@ class _Draft:
             return _ancestor(user_path(value, layer.folder))
         if key == "more_arenas" and isinstance(value, list):
             return [
-                _arena(None, _tidy_keys(item, layer.origin), layer) if isinstance(item, dict) else item
+                _arena(None, _tidy_keys(item, layer.origin), layer)
+                if isinstance(item, dict)
+                else item
                 for item in value
             ]
         if not isinstance(value, dict) or key == "stop":
@@ -171,7 +173,9 @@ def _arena(old: Table | None, new: Table, layer: Layer) -> Table:
     if "walls" in new and spelled(str(new.get("name", ""))) not in ARENAS.names():
         return new
     if "name" in new or old is None:
-        old = {"name": "corridor"} | _stock(ARENAS, new.get("name", "corridor"), layer, "arena.name")
+        old = {"name": "corridor"} | _stock(
+            ARENAS, new.get("name", "corridor"), layer, "arena.name"
+        )
     return old | new
 
 

@@ -1,6 +1,7 @@
 """What an experiment holds, once its files are merged."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..controllers import (
     Senses,
 )
 from ..settings import Choice, Settings, about
-from ..streams import MAX_SEED, Stream
+from ..streams import MAX_SEED, RETEST_GENERATION, Stream
 
 MAX_STEPS = 100_000
 MAX_TRIALS = 10_000
@@ -62,9 +63,9 @@ class KheperaTask(Choice, frozen=True, tag="khepera"):
         lights = tuple(SENSORS + sensor for sensor in MIRRORED_SENSORS) if self.ambient else ()
         return Senses(MIRRORED_SENSORS + lights)
 
-    def rules(self, generation: int | None) -> TrialRules:
-        """The terms of a generation's trials; with None, of a full-length re-test."""
-        if generation is None:
+    def rules(self, generation: int = RETEST_GENERATION) -> TrialRules:
+        """The terms of a generation's trials. A re-test's are full length, and never cut short."""
+        if generation == RETEST_GENERATION:
             return TrialRules(self.steps, self.top_speed, ambient_inputs=self.ambient)
         steps = self.steps
         if self.first_steps is not None:
@@ -138,6 +139,11 @@ class Ancestor(Settings, frozen=True):
     weights: tuple[float, ...]
 
 
+@lru_cache(maxsize=64)
+def _network(controller: ControllerSettings, senses: Senses) -> Network:
+    return controller.build(senses).network
+
+
 class Experiment(Settings, frozen=True):
     name: str = "custom"
     description: str = ""
@@ -179,8 +185,8 @@ class Experiment(Settings, frozen=True):
             for x_mm, y_mm, _ in arena.starts:
                 if (distance_mm := arena.distance_mm(x_mm, y_mm)) < self.robot.radius_mm:
                     raise ValueError(
-                        f"arena.start ({x_mm:g}, {y_mm:g}) is inside a wall or cylinder: the robot's "
-                        f"centre needs {self.robot.radius_mm:g} mm of room, and has "
+                        f"arena.start ({x_mm:g}, {y_mm:g}) is inside a wall or cylinder: the "
+                        f"robot's centre needs {self.robot.radius_mm:g} mm of room, and has "
                         f"{max(distance_mm, 0):.1f} mm"
                     )
 
@@ -203,6 +209,10 @@ class Experiment(Settings, frozen=True):
     @property
     def arenas(self) -> tuple[Arena, ...]:
         return (self.arena, *self.more_arenas) if self.arena else self.more_arenas
+
+    @property
+    def network(self) -> Network:
+        return _network(self.controller, self.task.senses)
 
     def build_controller(self) -> Controller:
         controller = self.controller.build(self.task.senses)

@@ -14,10 +14,13 @@ def fitness_reference(experiment: Experiment) -> str | None:
     return None if isinstance(experiment.task, FunctionTask) else experiment.task.fitness
 
 
-def load_fitness(experiment: Experiment) -> UserFitness | None:
+def load_fitness(experiment: Experiment, on_a_port: bool = False) -> UserFitness | None:
     """The experiment's own fitness function, if it has one. This runs the user's file."""
     reference = fitness_reference(experiment)
-    return UserFitness(reference) if reference else None
+    fitness = UserFitness(reference) if reference else None
+    if fitness and on_a_port and isinstance(experiment.task, KheperaTask):
+        fitness.check_on_the_wire(experiment.task.steps, experiment.task.ambient)
+    return fitness
 
 
 def simulate(

@@ -70,7 +70,7 @@ class Simulation(ABC):
 
     def __init__(self, experiment: Experiment, fitness: UserFitness | None, threads: int) -> None:
         self.experiment, self.user_fitness, self.threads = experiment, fitness, threads
-        self.network = experiment.controller.build(experiment.task.senses).network
+        self.network = experiment.network
         self.stop_requested = False
 
     @abstractmethod
@@ -79,6 +79,10 @@ class Simulation(ABC):
 
     @abstractmethod
     def robot_seconds(self, steps: int, trials: int) -> float: ...
+
+    def request_stop(self) -> None:
+        """Make `evaluate` raise Stopped soon. Safe from a signal handler."""
+        self.stop_requested = True
 
     def state(self) -> State:
         """Whatever one generation leaves to the next."""

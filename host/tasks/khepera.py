@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...fastcore import PERIOD_S, TrialRules, derive_key, uniforms
+from ...fastcore import PERIOD_S, derive_key, uniforms
 from ...sim import Arena, KheperaBatch, Pose, Trials, World, pose_from_degrees
 from ..algorithms import State
 from ..controllers import Weights
@@ -59,9 +59,6 @@ class KheperaSimulation(Simulation):
         self.worlds = [World(arena, self.robot, self.task.top_speed) for arena in experiment.arenas]
         self.starts = list_starts(experiment.arenas, self.robot.radius_mm)
 
-    def rules(self, generation: int) -> TrialRules:
-        return self.task.rules(None if generation == RETEST_GENERATION else generation)
-
     def start(self, generation: int, trials: int, trial: int) -> tuple[int, Pose]:
         """A trial's arena and pose. Starts take turns, across generations if trials are few."""
         start = self.starts[(generation * trials + trial) % len(self.starts)]
@@ -69,7 +66,7 @@ class KheperaSimulation(Simulation):
         return start.arena_number, start.draw(key)
 
     def courses(self, generation: int, trials: int) -> list[Course]:
-        seed, rules = self.experiment.seed, self.rules(generation)
+        seed, rules = self.experiment.seed, self.task.rules(generation)
         poses: list[Pose] = []
         by_world: dict[World, list[int]] = {}
         for trial in range(trials):
@@ -125,7 +122,7 @@ class RecoveringSimulation(KheperaSimulation):
 
     def evaluate(self, weights: Weights, generation: int) -> Outcome:
         seed, task, pose = self.experiment.seed, self.task, self._pose.copy()
-        batch = KheperaBatch(self.worlds[0], self.network, self.rules(generation))
+        batch = KheperaBatch(self.worlds[0], self.network, self.task.rules(generation))
         fitness = np.empty((len(weights), task.trials))
         steps, between_seconds = 0, fitness.size * task.pause_seconds
         for individual, trial in np.ndindex(fitness.shape):

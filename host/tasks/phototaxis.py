@@ -34,7 +34,9 @@ class PhototaxisSimulation(Simulation):
     def courses(self, generation: int, trials: int) -> list[Course]:
         starts = self.starts(generation, trials)
         return [
-            Course(numbers, self.task.steps, partial(self._run, starts[numbers[0] : numbers[-1] + 1]))
+            Course(
+                numbers, self.task.steps, partial(self._run, starts[numbers[0] : numbers[-1] + 1])
+            )
             for numbers in in_runs(range(trials), self.task.steps)
         ]
 

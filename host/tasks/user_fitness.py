@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim import Trace
+from ...sim.trace import WIRE_CHANNELS, NotRecordedError, channel_count, without_ambient
 from ..errors import InputError, KhevoError
 from ..text import suggestion
 from .lamp import seek_lamp
@@ -55,7 +56,9 @@ class UserFitness:
         name = self.reference.rpartition(":")[2]
         functions = {key: value for key, value in names.items() if callable(value)}
         if name not in functions:
-            raise InputError(f"{self._path} has no function {name!r}. {suggestion(name, functions)}")
+            raise InputError(
+                f"{self._path} has no function {name!r}. {suggestion(name, functions)}"
+            )
         function: Callable[[Trace], Any] = functions[name]
         return function
 
@@ -74,6 +77,20 @@ class UserFitness:
         if not (usable := np.abs(scores) <= LARGEST_FITNESS).all():
             raise self._failure(f"returned {scores[~usable][0]}; it must return finite numbers")
         return scores.astype(np.float32)
+
+    def check_on_the_wire(self, steps: int, ambient: bool) -> None:
+        """Refuse a function that reads what a cable will not give, by trying a blank trial."""
+        channels = WIRE_CHANNELS if ambient else without_ambient(WIRE_CHANNELS)
+        blank = np.zeros((channel_count(WIRE_CHANNELS), steps, 1), np.float32)
+        try:
+            self(Trace(blank, np.array([steps], np.int32), channels))
+        except KhevoError as error:
+            if isinstance(error.__cause__, NotRecordedError):
+                raise InputError(
+                    f"the fitness function {self.reference} cannot score a robot on a port: "
+                    f"{error.__cause__}"
+                ) from None
+            # Any other failure may be the blank trial's fault; a real one is saved before scoring.
 
     def _explain(self, error: BaseException) -> str:
         frames = traceback.extract_tb(error.__traceback__)

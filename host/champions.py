@@ -1,0 +1,145 @@
+"""A controller with its experiment, from a run or from a JSON file that people can edit."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from ..fastcore import SENSORS, Network
+from .controllers import Weights
+from .errors import InputError
+from .evolution import Evolution
+from .experiments import Experiment, Layer, PhototaxisTask, amend, dotted_layer, resolve
+from .files import read_text
+from .runs import Run
+from .settings import Settings
+from .tasks import fitness_reference, simulate
+from .validation import validate
+
+CONTROLLER_FORMAT = 1
+
+
+class Neuron(Settings, frozen=True):
+    bias: float
+    weights: tuple[float, ...]
+
+
+class ControllerFile(Settings, frozen=True, kw_only=True, omit_defaults=True):
+    khevo_controller: int = 0  # the format's version
+    left: Neuron
+    right: Neuron
+    hidden: tuple[Neuron, ...] = ()
+    generation: int | None = None
+    experiment: dict[str, Any] = msgspec.field(default_factory=dict)  # changes to the defaults
+
+
+@dataclass(frozen=True)
+class Champion:
+    experiment: Experiment
+    weights: Weights
+    generation: int | None = None
+
+    @property
+    def network(self) -> Network:
+        return self.experiment.network
+
+    @property
+    def neurons(self) -> list[Weights]:
+        """Each neuron's bias and then its weights: hidden units, left wheel, right wheel."""
+        return np.split(self.weights, np.cumsum(self.network.neuron_sizes)[:-1])
+
+    @property
+    def unit_names(self) -> list[str]:
+        """Inputs, hidden units and outputs, numbered as `Network.sources` numbers them."""
+        network = self.network
+        inputs = [f"{'NO'[index // SENSORS]}{index % SENSORS}" for index in range(network.inputs)]
+        if isinstance(self.experiment.task, PhototaxisTask):
+            inputs = ["uL", "uR"]
+        return [*inputs, *(f"h{unit + 1}" for unit in range(network.hidden)), "left", "right"]
+
+    def amended(self, overrides: Iterable[Layer]) -> "Champion":
+        changed = replace(self, experiment=amend(self.experiment, overrides))
+        if changed.network != self.network:
+            raise InputError("--set: that changes the network, so the weights would no longer fit")
+        return changed
+
+    def to_json(self) -> str:
+        *hidden, left, right = (
+            Neuron(bias=numbers[0], weights=tuple(numbers[1:]))
+            # By way of text, for the shortest decimals that give the same float32.
+            for numbers in ([float(str(weight)) for weight in neuron] for neuron in self.neurons)
+        )
+        file = ControllerFile(
+            khevo_controller=CONTROLLER_FORMAT,
+            left=left,
+            right=right,
+            hidden=tuple(hidden),
+            generation=self.generation,
+            experiment=msgspec.to_builtins(self.experiment),
+        )
+        entries = (
+            f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in msgspec.to_builtins(file).items()
+        )
+        return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def open_champion(path: Path, generation: int | None = None) -> Champion:
+    """The champion of a run, or of one of its generations, or the controller in a .json file."""
+    if path.suffix.lower() != ".json":
+        with Run(path) as run:
+            return champion_of(run, generation)
+    if generation is not None:
+        raise InputError(f"{path} holds one controller; --generation needs a run file")
+    return _read_controller(path)
+
+
+def champion_of(run: Run, generation: int | None = None) -> Champion:
+    if generation is not None and not 1 <= generation <= (last := run.latest().generation):
+        raise InputError(f"{run.path} has generations 1 to {last}, not {generation}")
+    kept, weights = run.kept_champion(generation)
+    if generation is None or generation == kept:
+        return Champion(run.experiment, weights, kept)
+    if fitness_reference(run.experiment) or run.experiment.algorithm.name == "external":
+        raise InputError(
+            f"{run.path} did not keep generation {generation}'s champion, and cannot work it out "
+            f"again without your own code; the nearest earlier one is generation {kept}"
+        )
+    evolution, simulation = Evolution(run.experiment), simulate(run.experiment)
+    while evolution.latest.generation < generation:
+        evolution.tell(simulation.evaluate(evolution.ask(), evolution.generation))
+    if evolution.latest != next(run.history(after=generation - 1)):
+        raise InputError(
+            f"this machine does not reproduce {run.path} to the bit; the nearest earlier champion "
+            f"that it kept is generation {kept}"
+        )
+    return Champion(run.experiment, evolution.champion, generation)
+
+
+def _read_controller(path: Path) -> Champion:
+    try:
+        table = json.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}") from None
+    version = table.get("khevo_controller") if isinstance(table, dict) else None
+    if isinstance(version, int) and version > CONTROLLER_FORMAT:
+        raise InputError(f"{path} was written by a newer khevo; upgrade khevo to open it")
+    file = validate(table, ControllerFile, lambda _: str(path))
+    changes = {"name": path.stem, "seed": 0} | file.experiment
+    experiment = resolve([dotted_layer(changes, str(path), path.parent)])
+    network = experiment.network
+    neurons = [*file.hidden, file.left, file.right]
+    given, needed = [len(neuron.weights) for neuron in neurons], [len(s) for s in network.sources]
+    if given != needed:
+        raise InputError(
+            f"{path}: a {experiment.controller.name} controller's neurons (hidden, left, right) "
+            f"take {needed} weights, but these have {given}"
+        )
+    try:
+        row = [number for neuron in neurons for number in (neuron.bias, *neuron.weights)]
+        return Champion(experiment, network.checked_weights([row])[0], file.generation)
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None

@@ -1,0 +1,31 @@
+"""khevo probe"""
+
+from argparse import ArgumentParser, Namespace
+
+from . import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_port(parser, "without it, likely ports are listed")
+    parser.add_argument("--once", action="store_true", help="end after the checks")
+
+
+def run(arguments: Namespace) -> None:
+    from ..link.ports import likely_ports
+    from ..probing import probe
+    from ..shutdown import Shutdown
+    from ..tether import run_until_signalled, wire_log
+    from ..text import printable
+
+    if arguments.port:
+        with Shutdown() as shutdown, wire_log(arguments.log_wire) as tap:
+            probing = probe(arguments.port, arguments.baud, tap, arguments.once, shutdown)
+            run_until_signalled(probing, shutdown)
+        return
+    ports = likely_ports()
+    print("Likely ports (none was opened):" if ports else "No serial port was found.")
+    for device, description in ports:
+        print(printable(f"  {device:<24}{description}".removesuffix("n/a").rstrip()))
+    print(
+        "Check one with `khevo probe --port PORT`. `khevo sim --link robot` makes a simulated one."
+    )

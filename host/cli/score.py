@@ -1,0 +1,63 @@
+"""khevo score"""
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..champions import Champion
+    from ..retest import Retest
+
+OFFLINE_TRIALS, ROBOT_TRIALS, MAX_TRIALS = 100, 5, 1_000_000
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_champion(parser)
+    parser.add_argument(
+        "--trials",
+        type=options.whole_number(1, MAX_TRIALS),
+        metavar="N",
+        help=f"default: {OFFLINE_TRIALS}, or {ROBOT_TRIALS} on a port",
+    )
+    options.add_changes(parser)
+    options.add_json(parser)
+    options.add_port(parser, "re-test on this robot")
+
+
+def run(arguments: Namespace) -> None:
+    from ..champions import open_champion
+    from ..tasks import load_fitness, simulate
+    from ..ui.lines import json_line
+    from ..ui.summary import retest_sentence
+
+    champion = open_champion(arguments.file, arguments.generation)
+    champion = champion.amended(options.changes(arguments))
+    options.announce_fitness(champion.experiment)
+    if arguments.port:
+        retest = retest_on_robot(champion, arguments.trials or ROBOT_TRIALS, arguments)
+    else:
+        simulation = simulate(champion.experiment, load_fitness(champion.experiment))
+        retest = simulation.retest(champion.weights, arguments.trials or OFFLINE_TRIALS)
+    facts = {k: v for k, v in retest._asdict().items() if v is not None or k in ("low", "high")}
+    print(json_line(facts) if arguments.json else retest_sentence(retest))
+
+
+def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> "Retest":
+    from ..session import for_a_port
+    from ..shutdown import Shutdown
+    from ..tasks import load_fitness
+    from ..tether import Rig, TetheredEvaluator, trial_seconds
+    from ..text import duration
+    from .tethered import on_robot
+
+    experiment = for_a_port(champion.experiment, evolving=False)
+    fitness = load_fitness(experiment, on_a_port=True)
+
+    async def retest(rig: Rig) -> "Retest":
+        options.say(f"Expect it to take {duration(trials * trial_seconds(rig.task))}.")
+        await rig.prepare()
+        return await TetheredEvaluator(rig, experiment, fitness).retest(champion.weights, trials)
+
+    with Shutdown() as shutdown:
+        return on_robot(retest, experiment, arguments.port, arguments, shutdown)

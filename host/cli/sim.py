@@ -1,0 +1,49 @@
+"""khevo sim"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from ...protocol import BAUD_RATES
+from . import options
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_experiment(parser)
+    where = parser.add_mutually_exclusive_group()
+    where.add_argument("--link", type=Path, metavar="PATH", help="make this a symlink to the pty")
+    where.add_argument(
+        "--tcp", type=options.whole_number(0, 65535), metavar="PORT", help="on loopback; 0: any"
+    )
+    parser.add_argument(
+        "--baud",
+        type=int,
+        choices=[0, *sorted(BAUD_RATES)],
+        help="the robot's rate; 0: no pacing (default: the host's on a pty, 38400 on TCP)",
+    )
+    parser.add_argument(
+        "--fault",
+        action="append",
+        default=[],
+        metavar="KIND[=VALUE]",
+        help="drop, corrupt, late, double, reboot or unplug (=chance for each request), "
+        "usb-latency (=ms), dead-sensor (=number) or battery (=minutes); may be repeated",
+    )
+    options.add_changes(parser)
+
+
+def run(arguments: Namespace) -> None:
+    from ...sim.faults import Faults
+    from ..errors import InputError
+    from ..experiments import load_experiment
+    from ..shutdown import Shutdown
+    from ..stand_in import serve
+    from ..tether import run_until_signalled
+
+    experiment = load_experiment(arguments.experiment, options.changes(arguments))
+    try:
+        faults = Faults.parse(part for text in arguments.fault for part in text.split(","))
+    except ValueError as error:
+        raise InputError(f"--fault: {error}") from None
+    with Shutdown() as shutdown:
+        serving = serve(experiment, faults, arguments.baud, arguments.link, arguments.tcp, shutdown)
+        run_until_signalled(serving, shutdown)

@@ -1,0 +1,173 @@
+"""SQLite files with a kind and a format version: what runs and studies have in common."""
+
+import io
+import sqlite3
+import weakref
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from ..errors import InputError, KhevoError
+from ..files import file_errors, write_new
+from .status import Status
+
+T = TypeVar("T")
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+BUSY_SECONDS = 30.0
+SIGNS_OF_DAMAGE = sqlite3.Error, msgspec.MsgspecError, zlib.error, ValueError, KeyError, EOFError
+
+# The rollback journal is kept on purpose: a write-ahead log fails on network shares.
+COMMON_SCHEMA = """
+CREATE TABLE facts (name TEXT PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE status (json TEXT NOT NULL);
+"""
+
+
+@dataclass(frozen=True)
+class FileKind:
+    noun: str
+    application_id: int
+    version: int
+    schema: str
+
+    def create(self, path: Path, facts: dict[str, Any], status: object) -> sqlite3.Connection:
+        """Make a new file, whole or not at all."""
+        write_new(path, b"")
+        connection = _connect(path)
+        try:
+            with write_errors(path), connection:
+                connection.executescript(
+                    f"BEGIN; PRAGMA application_id = {self.application_id};"
+                    f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {self.schema}"
+                )
+                write_facts(connection, facts)
+                connection.execute("INSERT INTO status VALUES (?)", [to_json(status)])
+        except BaseException:
+            connection.close()
+            path.unlink()
+            raise
+        return connection
+
+    def open(self, path: Path) -> sqlite3.Connection:
+        """Open an existing file of this kind. One that is refused is left untouched."""
+        if not self.holds(path):
+            raise InputError(f"{path} is not a khevo {self.noun}")
+        connection = _connect(path)
+        try:
+            with self.read_errors(path):
+                [(version,)] = connection.execute("PRAGMA user_version")
+                if version > self.version:
+                    raise InputError(
+                        f"{path} was written by a newer khevo (format {version}; this one reads "
+                        f"up to {self.version}). Upgrade khevo to open it."
+                    )
+                [(page_bytes,)] = connection.execute("PRAGMA page_size")
+                connection.execute("SELECT * FROM status")
+                if path.stat().st_size % page_bytes:  # SQLite would read the missing end as zeros
+                    raise sqlite3.DatabaseError("its last page is incomplete")
+        except BaseException:
+            connection.close()
+            raise
+        return connection
+
+    def holds(self, path: Path) -> bool:
+        with file_errors(path, "open"), path.open("rb") as file:
+            header = file.read(72)
+        return header.startswith(SQLITE_MAGIC) and header[68:] == self.application_id.to_bytes(4)
+
+    @contextmanager
+    def read_errors(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except SIGNS_OF_DAMAGE as error:
+            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
+                raise KhevoError(f"{path} is locked by another program; try again") from None
+            raise InputError(
+                f"the {self.noun} {path} is damaged or cut short ({error}); restore it from a copy"
+            ) from None
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    # Even a reader asks for write access, so that SQLite can roll back a crashed write.
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    return sqlite3.connect(uri, BUSY_SECONDS, uri=True, check_same_thread=False)
+
+
+@contextmanager
+def write_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise KhevoError(
+            f"cannot write {path}: {error}. What was recorded before is intact; make room or "
+            "allow writing, then go on."
+        ) from None
+
+
+def write_facts(connection: sqlite3.Connection, facts: dict[str, Any]) -> None:
+    rows = [(name, to_json(value)) for name, value in facts.items()]
+    connection.executemany("INSERT OR REPLACE INTO facts VALUES (?, ?)", rows)
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def array_to_blob(array: NDArray[Any]) -> bytes:
+    with closing(io.BytesIO()) as buffer:
+        np.save(buffer, array, allow_pickle=False)
+        return buffer.getvalue()
+
+
+def blob_to_array(blob: bytes) -> NDArray[Any]:
+    array: NDArray[Any] = np.load(io.BytesIO(blob), allow_pickle=False)
+    return array
+
+
+class Reader:
+    """A view of a file that its writer may still be adding to. It changes nothing."""
+
+    KIND: FileKind
+
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._connection = self.KIND.open(self.path)
+        self._connection.execute("PRAGMA query_only = ON")
+        weakref.finalize(self, self._connection.close)
+
+    def _query(self, sql: str, *parameters: object) -> list[Any]:
+        """Fetch at once: an open cursor would hold a lock against the writer."""
+        with self.KIND.read_errors(self.path):
+            return self._connection.execute(sql, parameters).fetchall()
+
+    def _fact(self, name: str, kind: type[T]) -> T:
+        with self.KIND.read_errors(self.path):
+            [(text,)] = self._query("SELECT json FROM facts WHERE name = ?", name)
+            return msgspec.json.decode(text, type=kind)
+
+    def status(self) -> Status:
+        with self.KIND.read_errors(self.path):
+            [(text,)] = self._query("SELECT json FROM status")
+            return msgspec.json.decode(text, type=Status).as_seen_now()
+
+    @property
+    def versions(self) -> list[dict[str, str]]:
+        """Of khevo, its libraries and the processor: one entry for each setup that wrote here."""
+        return self._fact("versions", list[dict[str, str]])
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,100 @@
+"""Record a run as it goes."""
+
+import sqlite3
+import time
+import zlib
+from functools import partial
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from ..algorithms import Genomes
+from ..evolution import Checkpoint, Evolution, Generation, share_done
+from ..retest import Retest
+from .database import array_to_blob
+from .run_format import RUN, RobotTrial, keeps_champion
+from .status import Telemetry
+from .writer import Change, Writer
+
+
+class Recorder(Writer):
+    def __init__(self, path: Path, evolution: Evolution, port: str | None, *, new: bool) -> None:
+        self._controller = evolution.controller
+        self._tethered = port is not None
+        self._history: list[Generation] = []
+        self._champions: list[tuple[int, Genomes]] = []
+        self._checkpoint: Checkpoint | None = None
+        self._stored_generation = evolution.latest.generation
+        facts = {"experiment": evolution.experiment, "port": port}
+        share = share_done(evolution.experiment.stop, evolution.latest)
+        super().__init__(RUN, path, facts, new, share)
+        self.earlier_telemetry = self.status.telemetry or Telemetry()
+
+    def add_generation(self, checkpoint: Checkpoint) -> None:
+        self.check()
+        with self._queue_lock:
+            self._history.append(checkpoint.latest)
+            self._checkpoint = checkpoint
+            if self._keeps_champion(checkpoint.latest.generation):
+                self._champions.append((checkpoint.latest.generation, checkpoint.champion))
+
+    def add_retest(self, generation: int, retest: Retest) -> None:
+        self.queue("INSERT INTO retests VALUES (?, ?, ?, ?, ?, ?, ?, ?)", generation, *retest)
+
+    def add_trial(self, trial: RobotTrial) -> None:
+        self.queue(
+            "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
+            *trial[:5],
+            trial.weights.astype("<f4").tobytes(),
+            zlib.compress(trial.trace.data[..., 0].T.astype("<f4").tobytes()),
+        )
+
+    def drop_trial(self, trial: RobotTrial) -> None:
+        self.queue(
+            "DELETE FROM trials WHERE (generation, individual, trial) = (?, ?, ?)", *trial[:3]
+        )
+
+    def add_event(self, text: str) -> None:
+        self.queue("INSERT INTO events VALUES (?, ?)", time.time(), text)
+
+    def share_telemetry(self, telemetry: Telemetry) -> None:
+        """From now on, each flush records what this object then holds."""
+        self.status = replace(self.status, telemetry=telemetry)
+
+    def _keeps_champion(self, generation: int) -> bool:
+        return self._tethered or keeps_champion(generation)  # a robot's cannot be worked out again
+
+    def _take_changes(self) -> list[Change]:
+        changes = super()._take_changes()
+        if self._checkpoint:
+            changes.append(partial(self._write, self._history, self._champions, self._checkpoint))
+            self._history, self._champions, self._checkpoint = [], [], None
+        return changes
+
+    def _write(
+        self,
+        history: list[Generation],
+        champions: list[tuple[int, Genomes]],
+        checkpoint: Checkpoint,
+        connection: sqlite3.Connection,
+    ) -> None:
+        if not self._keeps_champion(self._stored_generation):  # it was kept only as the latest
+            connection.execute(
+                "DELETE FROM champions WHERE generation = ?", [self._stored_generation]
+            )
+        self._stored_generation = checkpoint.latest.generation
+        connection.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", history)
+        connection.executemany(
+            "INSERT OR REPLACE INTO champions VALUES (?, ?)",
+            [
+                (generation, self._controller.express(genome).astype("<f4").tobytes())
+                for generation, genome in (
+                    *champions,
+                    (self._stored_generation, checkpoint.champion),
+                )
+            ],
+        )
+        connection.executemany(
+            "INSERT OR REPLACE INTO state VALUES (?, ?)",
+            [(name, array_to_blob(array)) for name, array in checkpoint.state.items()],
+        )

@@ -1,0 +1,109 @@
+"""Read a run file. Nothing here runs code of the user's."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..algorithms import State
+from ..controllers import Weights
+from ..errors import InputError
+from ..evolution import Generation
+from ..experiments import Experiment
+from ..retest import Retest
+from .database import Reader, blob_to_array, to_json
+from .run_format import RUN, RobotTrial, wire_trace
+
+ROWS_AT_ONCE = 5_000
+
+
+class Run(Reader):
+    """A run, finished or in progress."""
+
+    KIND = RUN
+
+    def __init__(self, path: str | Path) -> None:
+        super().__init__(path)
+        self.reload()
+
+    def reload(self) -> None:
+        """Pick up the settings again, as after the run was extended."""
+        self.experiment = self._fact("experiment", Experiment)
+        self.port: str | None = self._fact("port", str | None)  # type: ignore[arg-type]
+
+    def latest(self) -> Generation:
+        """The last generation recorded; generation 0 if there is none yet."""
+        rows = self._query("SELECT * FROM history ORDER BY generation DESC LIMIT 1")
+        return Generation(*rows[0]) if rows else Generation()
+
+    def history(self, after: int = 0) -> Iterator[Generation]:
+        sql = f"SELECT * FROM history WHERE generation > ? ORDER BY generation LIMIT {ROWS_AT_ONCE}"
+        while rows := self._query(sql, after):
+            yield from map(Generation._make, rows)
+            after = rows[-1][0]
+
+    def sampled_history(self, count: int) -> list[Generation]:
+        """Evenly spaced generations, first and last included, at a cost that ignores the length."""
+        numbers = np.linspace(1, self.latest().generation, count).round().astype(int).tolist()
+        rows = self._query(
+            "SELECT * FROM history WHERE generation IN (SELECT value FROM json_each(?))"
+            " ORDER BY generation",
+            to_json(numbers),
+        )
+        return [Generation(*row) for row in rows]
+
+    def kept_champion(self, at_most: int | None = None) -> tuple[int, Weights]:
+        """The last champion kept up to a generation: its generation, and its weights."""
+        rows = self._query(
+            "SELECT * FROM champions WHERE generation <= coalesce(?, generation)"
+            " ORDER BY generation DESC LIMIT 1",
+            at_most,
+        )
+        if not rows:
+            raise InputError(f"{self.path} has no champion yet: its first generation is unfinished")
+        return rows[0][0], self._weights(rows[0][1])
+
+    @property
+    def champion(self) -> Weights:
+        """The weights of the controller that the algorithm recommends."""
+        return self.kept_champion()[1]
+
+    def retests(self) -> list[Retest]:
+        """Of the latest champion, the newest last."""
+        sql = "SELECT * FROM retests WHERE generation = (SELECT max(generation) FROM history)"
+        return [Retest(*row[1:]) for row in self._query(sql + " ORDER BY rowid")]
+
+    def state(self) -> State:
+        with RUN.read_errors(self.path):
+            return {name: blob_to_array(blob) for name, blob in self._query("SELECT * FROM state")}
+
+    def population_fitness(self) -> NDArray[Any]:
+        rows = self._query("SELECT array FROM state WHERE name = 'fitness'")
+        with RUN.read_errors(self.path):
+            return blob_to_array(rows[0][0]) if rows else np.empty(0)
+
+    def robot_trials(self, generation: int | None = None) -> Iterator[RobotTrial]:
+        """The trials that ran on a port, in the order that they ran."""
+        where, values = ("", ()) if generation is None else ("WHERE generation = ?", (generation,))
+        for (number,) in self._query(f"SELECT rowid FROM trials {where} ORDER BY rowid", *values):
+            for *head, weights, trace in self._query(
+                "SELECT * FROM trials WHERE rowid = ?", number
+            ):
+                with RUN.read_errors(self.path):
+                    steps = wire_trace(np.frombuffer(zlib.decompress(trace), "<f4"))
+                yield RobotTrial._make((*head, self._weights(weights), steps))
+
+    def events(self, after: int = 0, last: int = -1) -> list[tuple[int, float, str]]:
+        """What befell a tethered run: each event's number, time and text."""
+        sql = "SELECT rowid, * FROM events WHERE rowid > ? ORDER BY rowid DESC LIMIT ?"
+        return self._query(sql, after, last)[::-1]
+
+    def _weights(self, blob: bytes) -> Weights:
+        with RUN.read_errors(self.path):
+            weights: Weights = self.experiment.network.checked_weights(
+                [np.frombuffer(blob, "<f4")]
+            )[0]
+        return weights

@@ -1,0 +1,127 @@
+"""A run in progress: its search, and the file that records it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from .algorithms import State
+from .errors import InputError
+from .evolution import AlgorithmFactory, Evolution
+from .experiments import Experiment, KheperaTask, Layer, amend
+from .files import unused_path
+from .runs import RUN, SUFFIX, Recorder, Run
+from .shutdown import Shutdown
+from .tasks import Simulation, Stopped, load_fitness, simulate
+
+# A resumed run may change only what leaves its recorded generations true.
+AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")
+
+
+@dataclass
+class Session:
+    evolution: Evolution
+    simulation: Simulation  # tethered, it still holds the user's fitness function
+    path: Path
+    port: str | None
+    new: bool
+
+    @property
+    def experiment(self) -> Experiment:
+        return self.evolution.experiment
+
+    def open_recorder(self) -> Recorder:
+        """Create the run file, or become its writer."""
+        return Recorder(self.path, self.evolution, self.port, new=self.new)
+
+
+def begin(
+    experiment: Experiment,
+    path: Path | None = None,
+    port: str | None = None,
+    threads: int = 1,
+    algorithm: AlgorithmFactory | None = None,
+) -> Session:
+    """Check and prepare a new run. Nothing is written and nothing moves yet."""
+    if port:
+        experiment = for_a_port(experiment)
+    simulation = simulate(experiment, load_fitness(experiment, on_a_port=bool(port)), threads)
+    path = path or unused_path(f"{experiment.name}-{experiment.seed}", SUFFIX)
+    return Session(Evolution(experiment, algorithm), simulation, path, port, new=True)
+
+
+def reopen(
+    run: Run,
+    experiment: Experiment,
+    port: str | None = None,
+    threads: int = 1,
+    algorithm: AlgorithmFactory | None = None,
+) -> Session:
+    """Prepare to go on with a run. `experiment` is the run's, through `amend_run`."""
+    if port and not run.port:
+        raise InputError(
+            f"{run.path} is an offline run. To carry its champion onto a robot, use "
+            f"`khevo evolve --port {port} --set start_from={run.path}`."
+        )
+    session = begin(experiment, run.path, port or run.port, threads, algorithm)
+    session.new = False
+    with RUN.read_errors(run.path):
+        state: State = run.state()
+        session.evolution.restore(run.latest(), state)
+        session.simulation.restore(state)
+    return session
+
+
+def amend_run(run: Run, overrides: Iterable[Layer]) -> Experiment:
+    layers = list(overrides)
+    for layer in layers:
+        for section, value in layer.table.items():
+            keys = [f"{section}.{key}" for key in value] if isinstance(value, dict) else [section]
+            if section not in AMENDABLE and not set(keys) <= set(AMENDABLE):
+                raise InputError(
+                    f"{layer.origin}: {keys[0]} cannot change in mid-run; only "
+                    f"{', '.join(AMENDABLE)} can. Begin a new run with --set start_from={run.path}."
+                )
+    return amend(run.experiment, layers)
+
+
+def for_a_port(experiment: Experiment, evolving: bool = True) -> Experiment:
+    """Refuse what a real robot cannot do, and fill in what it must.
+
+    A champion that was evolved with teleports or in several arenas can still be tried on one.
+    """
+    task = experiment.task
+    if not isinstance(task, KheperaTask):
+        raise InputError(f"the {task.name} task has no Khepera, so it runs only offline")
+    if evolving and task.reset == "teleport":
+        raise InputError(
+            'a robot on a port cannot teleport; set task.reset to "recover" or "prompt"'
+        )
+    if evolving and experiment.more_arenas:
+        raise InputError("a robot on a port stays in one arena; remove more_arenas")
+    task = replace(task, reset="prompt" if task.reset == "prompt" else "recover")
+    return replace(experiment, task=task, more_arenas=())
+
+
+def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> None:
+    """Evolve to the end in simulation, then re-test the champion."""
+    evolution, simulation = session.evolution, session.simulation
+    with shutdown.calling(simulation.request_stop):
+        evolved = not evolution.finished
+        try:
+            while not evolution.finished:
+                evolution.tell(simulation.evaluate(evolution.ask(), evolution.generation))
+                recorder.add_generation(evolution.checkpoint(simulation.state()))
+        except Stopped:
+            shutdown.check()
+    trials = session.experiment.retest_trials
+    if trials and (evolved or not _has_retest(session.path)):
+        retest = simulation.retest(evolution.champion, trials)
+        recorder.add_retest(evolution.latest.generation, retest)
+    recorder.set_phase("finished")
+
+
+def _has_retest(path: Path) -> bool:
+    with Run(path) as run:
+        return bool(run.retests())

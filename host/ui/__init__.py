@@ -1,0 +1,1 @@
+"""Displays. They read what was recorded, and never delay the work."""

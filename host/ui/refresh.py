@@ -1,0 +1,55 @@
+"""Refresh a display from its own thread, so that a slow terminal never holds up the work."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from ..shutdown import Shutdown
+
+REFRESH_SECONDS = 0.5
+CPU_SHARE = 0.02  # a costly frame makes the next one wait
+SIGPIPE = getattr(signal, "SIGPIPE", 13)
+
+
+def has_screen() -> bool:
+    return sys.stdout.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
+
+
+@contextmanager
+def refreshing(
+    refresh: Callable[[], object],
+    shutdown: Shutdown,
+    cpu_share: float = CPU_SHARE,
+    every_seconds: float = REFRESH_SECONDS,
+) -> Iterator[None]:
+    """The first refresh comes after a while, so a short job never flashes a view."""
+    done = threading.Event()
+    failures: list[Exception] = []
+
+    def keep_refreshing() -> None:
+        cost_seconds = 0.0
+        try:
+            while not done.wait(max(every_seconds, cost_seconds / cpu_share)):
+                began = time.thread_time()
+                refresh()
+                cost_seconds = time.thread_time() - began
+        except BrokenPipeError:
+            shutdown.request(SIGPIPE)
+        except OSError:  # the terminal has gone, and its hang-up decides whether the work goes on
+            pass
+        except Exception as error:  # the work matters more than its display
+            failures.append(error)
+
+    thread = threading.Thread(target=keep_refreshing, name="display", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    if failures:
+        raise failures[0]

@@ -1,0 +1,50 @@
+"""A run's result in words, the re-tested fitness first."""
+
+import shlex
+
+from ..experiments import FunctionTask
+from ..retest import Retest
+from ..runs import Run
+from ..text import duration, number, printable
+
+
+def retest_sentence(retest: Retest) -> str:
+    words = f"Re-tested fitness {number(retest.mean)}"
+    if retest.low is not None and retest.high is not None:
+        words += f" (95%: {number(retest.low)} to {number(retest.high)})"
+    words += f" on {retest.trials:,} trial{'s' * (retest.trials != 1)}"
+    if retest.port:
+        words += f" over {retest.port}"
+    if retest.laps is not None:
+        words += f", {retest.laps:.1f} laps each"
+    if retest.success is not None:
+        words += f", {retest.success:.0%} successful"
+    return printable(words) + "."
+
+
+def result_lines(run: Run) -> list[str]:
+    latest, experiment, status = run.latest(), run.experiment, run.status()
+    lines = [retest_sentence(retest) for retest in run.retests()[-1:]]
+    if latest.generation:
+        cost = f"{latest.evaluations:,} evaluations"
+        if not isinstance(experiment.task, FunctionTask):
+            cost += f", {latest.steps:,} steps, {duration(latest.robot_seconds)} of robot time"
+        scores = f"best {number(latest.best)}, mean {number(latest.mean)}"
+        lines += [f"Generation {latest.generation:,}, luck included: {scores}.", f"Cost: {cost}."]
+    where = f"on {run.port}" if run.port else "offline"
+    state = f"{status.phase} ({status.message})" if status.message else status.phase
+    return [*lines, printable(f"{experiment.name}, seed {experiment.seed}, {where}: {state}.")]
+
+
+def next_commands(run: Run) -> list[str]:
+    file, generation = shlex.quote(printable(str(run.path))), run.latest().generation
+    if run.status().phase != "finished":
+        return [f"khevo resume {file}"]
+    replay = [] if isinstance(run.experiment.task, FunctionTask) else [f"khevo replay {file}"]
+    return [
+        *replay,
+        f"khevo score {file} "
+        + (f"--port {shlex.quote(run.port)}" if run.port else "--trials 1000"),
+        f"khevo resume {file} --generations {2 * generation}",
+        f"khevo export {file} --format c",
+    ]
