@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from .controllers import Weights
 from .errors import InputError
 from .evolution import Evolution
 from .experiments import Experiment, Layer, PhototaxisTask, amend, dotted_layer, resolve
+from .experiments.schema import Ancestor
 from .files import read_text
 from .runs import Run
 from .settings import Settings
@@ -61,6 +62,20 @@ class Champion:
             inputs = ["uL", "uR"]
         return [*inputs, *(f"h{unit + 1}" for unit in range(network.hidden)), "left", "right"]
 
+    @property
+    def units_in_use(self) -> int:
+        """Hidden units that a wheel listens to."""
+        network = self.network
+        first = 1 + network.inputs - network.sources[-1].start
+        return int(np.any(self.neurons[-2:], axis=0)[first : first + network.hidden].sum())
+
+    def as_ancestor(self, source: str = "") -> Ancestor:
+        return Ancestor(
+            source=source or self.experiment.name,
+            weights=tuple(self.weights.tolist()),
+            **asdict(self.network),
+        )
+
     def amended(self, overrides: Iterable[Layer]) -> "Champion":
         changed = replace(self, experiment=amend(self.experiment, overrides))
         if changed.network != self.network:
@@ -100,23 +115,22 @@ def open_champion(path: Path, generation: int | None = None) -> Champion:
 def champion_of(run: Run, generation: int | None = None) -> Champion:
     if generation is not None and not 1 <= generation <= (last := run.latest().generation):
         raise InputError(f"{run.path} has generations 1 to {last}, not {generation}")
-    kept, weights = run.kept_champion(generation)
-    if generation is None or generation == kept:
+    if generation is None or generation in run.kept_generations():
+        kept, weights = run.kept_champion(generation)
         return Champion(run.experiment, weights, kept)
-    if fitness_reference(run.experiment) or run.experiment.algorithm.name == "external":
-        raise InputError(
-            f"{run.path} did not keep generation {generation}'s champion, and cannot work it out "
-            f"again without your own code; the nearest earlier one is generation {kept}"
-        )
-    evolution, simulation = Evolution(run.experiment), simulate(run.experiment)
-    while evolution.latest.generation < generation:
-        evolution.tell(simulation.evaluate(evolution.ask(), evolution.generation))
-    if evolution.latest != next(run.history(after=generation - 1)):
-        raise InputError(
-            f"this machine does not reproduce {run.path} to the bit; the nearest earlier champion "
-            f"that it kept is generation {kept}"
-        )
-    return Champion(run.experiment, evolution.champion, generation)
+    experiment, why = run.experiment, "without your own code or robot"
+    if not (run.port or fitness_reference(experiment) or experiment.algorithm.name == "external"):
+        evolution, simulation = Evolution(experiment), simulate(experiment)
+        while evolution.latest.generation < generation:
+            evolution.advance(simulation)
+        champion, why = Champion(experiment, evolution.champion, generation), "on this machine"
+        if evolution.repeat(simulation, next(run.history(after=generation - 1))):
+            return champion
+    nearest = min(run.kept_generations(), key=lambda kept: abs(kept - generation))
+    raise InputError(
+        f"{run.path} did not keep generation {generation}'s champion, and it cannot be worked out "
+        f"again {why}; the nearest that was kept is generation {nearest}"
+    )
 
 
 def _read_controller(path: Path) -> Champion:

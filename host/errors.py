@@ -1,5 +1,8 @@
 """Expected failures. Each message names the cause and the cure."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class KhevoError(Exception):
     """A failure at run time."""
@@ -19,3 +22,25 @@ class Interrupted(KhevoError):
     def __init__(self, signal_number: int, message: str = "Interrupted.") -> None:
         super().__init__(message)
         self.exit_status = 128 + signal_number
+
+
+@contextmanager
+def noting(note: str) -> Iterator[None]:
+    """Add a line to any expected failure."""
+    try:
+        yield
+    except KhevoError as error:
+        error.add_note(note)
+        raise
+
+
+@contextmanager
+def needing_extra(extra: str, purpose: str) -> Iterator[None]:
+    """Put this around the import of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise KhevoError(
+            f'{purpose} needs {error.name}. In the khevo folder, run: pip install ".[{extra}]" '
+            f'(or, where khevo comes from an index: pip install "khevo[{extra}]")'
+        ) from None

@@ -12,7 +12,7 @@ from .controllers import GrowingSettings, Weights, connection_counts
 from .errors import InputError, KhevoError
 from .experiments import Experiment, KheperaTask, Stop
 from .streams import Stream
-from .tasks import Outcome
+from .tasks import Outcome, Simulation
 
 AlgorithmFactory = Callable[[Layout, np.random.Generator], Algorithm]
 
@@ -57,7 +57,7 @@ def share_done(stop: Stop, latest: Generation) -> float:
 class Evolution:
     def __init__(self, experiment: Experiment, algorithm: AlgorithmFactory | None = None) -> None:
         self.experiment, self.controller = experiment, experiment.build_controller()
-        self.latest = Generation()
+        self.latest = Generation(robot_seconds=experiment.spent_seconds)
         self._rng = np.random.default_rng(derive_key(experiment.seed, Stream.SEARCH, 0))
         self._rng_state = dict(self._rng.bit_generator.state)
         try:
@@ -124,6 +124,20 @@ class Evolution:
         )
         return self.latest
 
+    def advance(self, simulation: Simulation) -> Generation:
+        """One generation, offline."""
+        return self.tell(simulation.evaluate(self.ask(), self.generation))
+
+    def run_to_end(self, simulation: Simulation) -> None:
+        while not self.finished:
+            self.advance(simulation)
+
+    def repeat(self, simulation: Simulation, recorded: Generation) -> bool:
+        """Evolve up to a recorded generation again, and say whether it came out the same."""
+        while self.latest.generation < recorded.generation:
+            self.advance(simulation)
+        return self.latest == recorded
+
     @property
     def champion(self) -> Weights:
         return self.controller.express(self.algorithm.champion)
@@ -133,6 +147,6 @@ class Evolution:
         return Checkpoint(self.latest, np.array(self.algorithm.champion), state)
 
     def restore(self, latest: Generation, state: State) -> None:
-        self.latest = latest
         if latest.generation:
+            self.latest = latest
             self.algorithm.restore(state)

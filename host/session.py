@@ -6,12 +6,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from .algorithms import State
 from .errors import InputError
 from .evolution import AlgorithmFactory, Evolution
 from .experiments import Experiment, KheperaTask, Layer, amend
 from .files import unused_path
-from .runs import RUN, SUFFIX, Recorder, Run
+from .runs import RUN, SUFFIX, Recorder, Run, Telemetry
 from .shutdown import Shutdown
 from .tasks import Simulation, Stopped, load_fitness, simulate
 
@@ -26,6 +25,7 @@ class Session:
     path: Path
     port: str | None
     new: bool
+    cable_turns: float = 0.0  # that earlier work on this robot has left
 
     @property
     def experiment(self) -> Experiment:
@@ -66,10 +66,17 @@ def reopen(
         )
     session = begin(experiment, run.path, port or run.port, threads, algorithm)
     session.new = False
+    session.cable_turns = (run.status().telemetry or Telemetry()).cable_turns
     with RUN.read_errors(run.path):
-        state: State = run.state()
-        session.evolution.restore(run.latest(), state)
-        session.simulation.restore(state)
+        latest, state = run.latest(), run.state()
+        if state or not latest.generation:
+            session.evolution.restore(latest, state)
+            session.simulation.restore(state)
+        elif run.port or not session.evolution.repeat(session.simulation, latest):
+            raise InputError(
+                f"{run.path} was taken from a study, and its search cannot be repeated here. "
+                f"Begin a new run with --set start_from={run.path}."
+            )
     return session
 
 
@@ -111,7 +118,7 @@ def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> Non
         evolved = not evolution.finished
         try:
             while not evolution.finished:
-                evolution.tell(simulation.evaluate(evolution.ask(), evolution.generation))
+                evolution.advance(simulation)
                 recorder.add_generation(evolution.checkpoint(simulation.state()))
         except Stopped:
             shutdown.check()

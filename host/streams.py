@@ -13,6 +13,8 @@ class Stream(IntEnum):
     NOISE = 1  # then generation, trial, individual
     START = 2  # then generation, trial
     RECOVERY = 3  # then generation, trial, individual
-    LIGHTS = 4  # then generation, first trial
+    LIGHTS = 4  # then generation
     ROTATION = 5
     ROBOT = 6  # then generation, trial
+    OWN_ROBOT = 7
+    FINALIST = 8  # then its number

@@ -36,3 +36,10 @@ def duration(seconds: float) -> str:
 def number(value: float) -> str:
     """A fitness, to three or four figures."""
     return f"{value:.1f}" if 10 <= abs(value) < 1e5 else f"{value:.3g}"
+
+
+def cell_text(value: object) -> str:
+    """A value as a table shows it."""
+    if isinstance(value, float):
+        return number(value)
+    return "-" if value is None else f"{value:,}" if isinstance(value, int) else str(value)

@@ -61,6 +61,15 @@ def key_spelled(key: str) -> str:
     return spelled(key).replace("-", "_")
 
 
+def with_tidy_keys(table: Mapping[str, Any]) -> dict[str, Any]:
+    """Raises ValueError if two keys differ only in their spelling."""
+    spellings: dict[str, str] = {}
+    for key in table:
+        if (other := spellings.setdefault(key_spelled(key), key)) != key:
+            raise ValueError(f"{other} and {key} are the same key; keep one")
+    return {tidy: table[key] for tidy, key in spellings.items()}
+
+
 type_info: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
@@ -105,6 +114,10 @@ def _tidy_table(
     table: Mapping[str, Any], record: Record, named: dict[str, inspect.StructType], key: str
 ) -> dict[str, Any]:
     prefix, tidy = f"{key}." if key else "", {}
+    try:
+        table = with_tidy_keys(table)
+    except ValueError as error:
+        raise _Fault(key, str(error)) from None
     if named:
         tidy["name"] = _one_of(
             str(table.get("name", next(iter(named)))), list(named), f"{prefix}name"

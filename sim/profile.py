@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 from ..fastcore import uniforms
 
@@ -57,7 +58,7 @@ class Profile:
     def radius_mm(self) -> float:
         return self.diameter_mm / 2
 
-    def sibling(self, key: int, spread: float = 1.0) -> "Profile":
+    def sibling(self, key: int, spread: float = 1.0) -> Self:
         """Another robot off the same line, with each part drawn within its tolerance.
 
         At a spread of 1 the sensors differ about as much as those of one measured Khepera I.

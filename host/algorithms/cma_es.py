@@ -44,7 +44,7 @@ def _cma() -> ModuleType:
             import cma
     finally:
         for name in hidden:
-            del sys.modules[name]
+            sys.modules.pop(name, None)
     module: ModuleType = cma
     return module
 

@@ -19,10 +19,18 @@ COMMANDS = {
     "resume": "go on where a run stopped",
     "show": "print a run's summary and history",
     "score": "re-test a run's champion on fresh trials",
+    "watch": "follow a run or a study from another terminal",
+    "replay": "animate a champion, or let it drive a robot",
+    "export": "write a controller as C, Python or JSON, or a history as CSV",
+    "study": "many runs over seeds and settings",
+    "extract": "take one run out of a study",
+    "report": "figures and statistics for a run or a study",
     "init": "print an experiment file to start from",
     "arena": "draw an experiment's arenas",
     "sim": "serve the simulated robot on a pty or a TCP port",
     "probe": "find and check a robot, and show its sensors",
+    "calibrate": "fit a robot profile, on a robot or from a table of samples",
+    "twin": "calibrate, evolve on the twin, and pick the winner on the robot",
 }
 
 

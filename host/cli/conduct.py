@@ -18,7 +18,7 @@ OFFLINE_KEYS = "Ctrl-C stop (the run can be resumed)"
 TETHERED_KEYS = "p pause   r redo this trial   s stop after this generation   Ctrl-C stop now"
 
 
-def conduct(session: Session, arguments: Namespace) -> None:
+def conduct(session: Session, arguments: Namespace, summarise: bool = True) -> None:
     opened = False
     try:
         # In closing, the robot stops first, then the file is saved, then the display ends.
@@ -57,7 +57,7 @@ def conduct(session: Session, arguments: Namespace) -> None:
                 f"The run so far is saved: `khevo resume {shlex.quote(str(session.path))}` goes on."
             )
         raise
-    if not arguments.json:
+    if summarise and not arguments.json:
         from .show import print_result
 
         with Run(session.path) as run:

@@ -15,11 +15,12 @@ def run(arguments: Namespace) -> None:
     from ..experiments import ARENAS, EXPERIMENTS, PROFILES, load_experiment
     from ..experiments.template import template
     from ..files import read_toml
+    from ..studies import STUDIES
 
     if not arguments.list:
         print(template(load_experiment(arguments.experiment, options.changes(arguments))), end="")
         return
-    for title, catalogue in (("Experiments", EXPERIMENTS),):
+    for title, catalogue in (("Experiments", EXPERIMENTS), ("Studies", STUDIES)):
         print(f"{title}:")
         for name in catalogue.names():
             print(f"  {name:<23}{read_toml(catalogue.folder / f'{name}.toml')['description']}")

@@ -3,7 +3,7 @@
 import secrets
 import tomllib
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from msgspec import inspect
 from ...sim import Arena
 from ..errors import InputError
 from ..files import Table, read_toml
-from ..validation import choices, key_spelled, spelled, type_info, validate
+from ..validation import choices, spelled, type_info, validate, with_tidy_keys
 from .catalogue import ARENAS, EXPERIMENTS, PROFILES, Catalogue, user_path
 from .schema import Experiment, Robot
 
@@ -89,11 +89,10 @@ def dotted_layer(changes: Mapping[str, Any], origin: str, folder: Path = Path())
 
 
 def _tidy_keys(table: Mapping[str, Any], origin: str) -> Table:
-    tidy = {key_spelled(key): value for key, value in table.items()}
-    if len(tidy) < len(table):
-        twice = [key for key in table if sum(key_spelled(k) == key_spelled(key) for k in table) > 1]
-        raise InputError(f"{origin}: {' and '.join(twice)} are the same key; keep one")
-    return tidy
+    try:
+        return with_tidy_keys(table)
+    except ValueError as error:
+        raise InputError(f"{origin}: {error}") from None
 
 
 class _Draft:
@@ -190,5 +189,5 @@ def _stock(catalogue: Catalogue, reference: object, layer: Layer, key: str) -> T
 def _ancestor(path: Path) -> Table:
     from ..champions import open_champion  # which reads experiments in turn
 
-    champion = open_champion(path)
-    return asdict(champion.network) | {"source": path.name, "weights": champion.weights.tolist()}
+    table: Table = msgspec.to_builtins(open_champion(path).as_ancestor(path.name))
+    return table

@@ -79,9 +79,7 @@ class FileKind:
         return connection
 
     def holds(self, path: Path) -> bool:
-        with file_errors(path, "open"), path.open("rb") as file:
-            header = file.read(72)
-        return header.startswith(SQLITE_MAGIC) and header[68:] == self.application_id.to_bytes(4)
+        return is_database(path) and _header(path)[68:] == self.application_id.to_bytes(4)
 
     @contextmanager
     def read_errors(self, path: Path) -> Iterator[None]:
@@ -93,6 +91,15 @@ class FileKind:
             raise InputError(
                 f"the {self.noun} {path} is damaged or cut short ({error}); restore it from a copy"
             ) from None
+
+
+def _header(path: Path) -> bytes:
+    with file_errors(path, "open"), path.open("rb") as file:
+        return file.read(72)
+
+
+def is_database(path: Path) -> bool:
+    return _header(path).startswith(SQLITE_MAGIC)
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..algorithms import Genomes
+from ..controllers import Weights
 from ..evolution import Checkpoint, Evolution, Generation, share_done
 from ..retest import Retest
 from .database import array_to_blob
@@ -28,7 +29,6 @@ class Recorder(Writer):
         facts = {"experiment": evolution.experiment, "port": port}
         share = share_done(evolution.experiment.stop, evolution.latest)
         super().__init__(RUN, path, facts, new, share)
-        self.earlier_telemetry = self.status.telemetry or Telemetry()
 
     def add_generation(self, checkpoint: Checkpoint) -> None:
         self.check()
@@ -39,7 +39,7 @@ class Recorder(Writer):
                 self._champions.append((checkpoint.latest.generation, checkpoint.champion))
 
     def add_retest(self, generation: int, retest: Retest) -> None:
-        self.queue("INSERT INTO retests VALUES (?, ?, ?, ?, ?, ?, ?, ?)", generation, *retest)
+        self.queue_change(lambda connection: write_retest(connection, generation, retest))
 
     def add_trial(self, trial: RobotTrial) -> None:
         self.queue(
@@ -83,18 +83,23 @@ class Recorder(Writer):
                 "DELETE FROM champions WHERE generation = ?", [self._stored_generation]
             )
         self._stored_generation = checkpoint.latest.generation
-        connection.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", history)
-        connection.executemany(
-            "INSERT OR REPLACE INTO champions VALUES (?, ?)",
-            [
-                (generation, self._controller.express(genome).astype("<f4").tobytes())
-                for generation, genome in (
-                    *champions,
-                    (self._stored_generation, checkpoint.champion),
-                )
-            ],
-        )
+        write_history(connection, history)
+        kept = *champions, (self._stored_generation, checkpoint.champion)
+        write_champions(connection, [(n, self._controller.express(genome)) for n, genome in kept])
         connection.executemany(
             "INSERT OR REPLACE INTO state VALUES (?, ?)",
             [(name, array_to_blob(array)) for name, array in checkpoint.state.items()],
         )
+
+
+def write_history(connection: sqlite3.Connection, history: list[Generation]) -> None:
+    connection.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", history)
+
+
+def write_champions(connection: sqlite3.Connection, champions: list[tuple[int, Weights]]) -> None:
+    rows = [(generation, weights.astype("<f4").tobytes()) for generation, weights in champions]
+    connection.executemany("INSERT OR REPLACE INTO champions VALUES (?, ?)", rows)
+
+
+def write_retest(connection: sqlite3.Connection, generation: int, retest: Retest) -> None:
+    connection.execute("INSERT INTO retests VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (generation, *retest))

@@ -49,8 +49,8 @@ class Run(Reader):
         """Evenly spaced generations, first and last included, at a cost that ignores the length."""
         numbers = np.linspace(1, self.latest().generation, count).round().astype(int).tolist()
         rows = self._query(
-            "SELECT * FROM history WHERE generation IN (SELECT value FROM json_each(?))"
-            " ORDER BY generation",
+            "SELECT * FROM history WHERE generation IN (SELECT (SELECT min(generation) FROM history"
+            " WHERE generation >= value) FROM json_each(?)) ORDER BY generation",
             to_json(numbers),
         )
         return [Generation(*row) for row in rows]
@@ -65,6 +65,9 @@ class Run(Reader):
         if not rows:
             raise InputError(f"{self.path} has no champion yet: its first generation is unfinished")
         return rows[0][0], self._weights(rows[0][1])
+
+    def kept_generations(self) -> list[int]:
+        return [number for (number,) in self._query("SELECT generation FROM champions")]
 
     @property
     def champion(self) -> Weights:

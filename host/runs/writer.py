@@ -20,6 +20,7 @@ from .database import FileKind, to_json, write_errors, write_facts
 from .status import Phase, Status
 
 FLUSH_SECONDS = 0.5
+GATHER_SECONDS = 0.05  # the least time between commits, which leaves readers their turn
 
 Change = Callable[[sqlite3.Connection], object]
 
@@ -49,7 +50,7 @@ class Writer:
             self._take_over(facts)
         self._changes: list[Change] = []
         self._queue_lock, self._file_lock = threading.Lock(), threading.Lock()
-        self._closing = threading.Event()
+        self._closing, self._urgent = threading.Event(), threading.Event()
         self._failure: KhevoError | None = None
         self._thread = threading.Thread(target=self._keep_flushing, name="writer", daemon=True)
         self._thread.start()
@@ -86,9 +87,15 @@ class Writer:
             raise self._failure
 
     def queue(self, sql: str, *parameters: object) -> None:
+        self.queue_change(lambda connection: connection.execute(sql, parameters))
+
+    def queue_change(self, change: Change) -> None:
         self.check()
         with self._queue_lock:
-            self._changes.append(lambda connection: connection.execute(sql, parameters))
+            self._changes.append(change)
+
+    def flush_soon(self) -> None:
+        self._urgent.set()
 
     def _take_changes(self) -> list[Change]:
         """Called with the queue locked."""
@@ -113,7 +120,11 @@ class Writer:
                 raise
 
     def _keep_flushing(self) -> None:
-        while not self._closing.wait(FLUSH_SECONDS):
+        while True:
+            self._urgent.wait(FLUSH_SECONDS - GATHER_SECONDS)
+            if self._closing.wait(GATHER_SECONDS):
+                return
+            self._urgent.clear()
             try:
                 self.flush()
             except KhevoError:
@@ -128,6 +139,7 @@ class Writer:
         elif self.status.active:
             self.set_phase("stopped")
         self._closing.set()
+        self._urgent.set()
         self._thread.join()
         try:
             self.flush()

@@ -104,7 +104,7 @@ async def run_tethered(session: Session, recorder: Recorder, rig: Rig) -> None:
     evaluator = TetheredEvaluator(
         rig, session.experiment, session.simulation.user_fitness, recorded
     )
-    rig.winding.turns = recorder.earlier_telemetry.cable_turns
+    rig.winding.turns = session.cable_turns
     rig.telemetry.expected_seconds = expected_seconds(evolution)
     await rig.prepare()
     while not evolution.finished:

@@ -77,3 +77,14 @@ def bar(share: float, width: int, style: str, ascii_only: bool, leftward: bool =
     full, empty = ("#", ".") if ascii_only else ("█", "·")
     parts = [(full * filled, style), (empty * (width - filled), "dim")]
     return Text.assemble(*(parts[::-1] if leftward else parts))
+
+
+def range_bar(
+    quartiles: Sequence[float], span: tuple[float, float], width: int, ascii_only: bool
+) -> Text:
+    """The quartiles as a line, with the median marked, on a scale from `span`'s ends."""
+    low, middle, high = (
+        round((value - span[0]) / (span[1] - span[0] or 1) * (width - 1)) for value in quartiles
+    )
+    line, mark = ("-", "#") if ascii_only else ("─", "█")
+    return Text(" " * low + line * (middle - low) + mark + line * (high - middle), BEST)

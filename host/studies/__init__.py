@@ -1,0 +1,18 @@
+"""Studies: many runs over seeds and settings, recorded in one file."""
+
+from .plan import STUDIES, Condition, Plan, load_plan
+from .results import Result, RunRecord
+from .store import STUDY, SUFFIX, Study, StudyRecorder
+
+__all__ = [
+    "STUDIES",
+    "STUDY",
+    "SUFFIX",
+    "Condition",
+    "Plan",
+    "Result",
+    "RunRecord",
+    "Study",
+    "StudyRecorder",
+    "load_plan",
+]

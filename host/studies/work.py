@@ -1,0 +1,64 @@
+"""One run of a study, from its condition and seed. This is what workers execute."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from ...fastcore import derive_key
+from ..champions import Champion
+from ..evolution import Evolution, Generation
+from ..experiments import Experiment
+from ..streams import Stream
+from ..tasks import load_fitness, simulate
+from .plan import Condition
+from .results import Result, RunRecord, record_run, result_of
+
+
+def seeded(condition: Condition, seed: int) -> Experiment:
+    """The run's experiment, but for what it starts from."""
+    experiment = replace(condition.experiment, seed=seed)
+    if condition.robot_tolerance and experiment.robot:
+        key = derive_key(seed, Stream.OWN_ROBOT)
+        robot = experiment.robot.sibling(key, condition.robot_tolerance)
+        experiment = replace(experiment, robot=robot)
+    return experiment
+
+
+def starting_point(condition: Condition, seed: int) -> Champion | None:
+    if condition.after is None:
+        return None
+    first = replace(condition.after, seed=seed)
+    evolution = Evolution(first)
+    evolution.run_to_end(simulate(first, load_fitness(first)))
+    return Champion(first, evolution.champion)
+
+
+def full_experiment(condition: Condition, seed: int) -> Experiment:
+    experiment, start = seeded(condition, seed), starting_point(condition, seed)
+    return replace(experiment, start_from=start.as_ancestor()) if start else experiment
+
+
+def run_condition(condition: Condition, seed: int) -> RunRecord:
+    experiment = full_experiment(condition, seed)
+    simulation = simulate(experiment, load_fitness(experiment))
+    if condition.twin:
+        from ..twin import rehearse
+
+        evolution = rehearse(experiment, condition.twin, condition.calibrate)
+    else:
+        evolution = Evolution(experiment)
+
+    def generations() -> Iterator[Generation]:
+        while True:
+            yield evolution.advance(simulation)
+
+    def measure(budget: int, latest: Generation) -> Result:
+        weights, trials = evolution.champion, experiment.retest_trials
+        retest = simulation.retest(weights, trials) if trials else None
+        return result_of(budget, latest, weights, retest, simulation)
+
+    if condition.twin:
+        record = RunRecord([evolution.latest], [measure(0, evolution.latest)])
+    else:
+        record = record_run(generations(), condition.budgets, measure)
+    return record._replace(start_from=experiment.start_from)

@@ -1,0 +1,170 @@
+"""A study's progress and results, for `study`, `show` and `watch` alike."""
+
+import shlex
+import sys
+import time
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from rich.text import Text
+
+from ..runs import Status
+from ..shutdown import Shutdown
+from ..studies import Study
+from ..studies.summary import all_cells
+from ..text import duration, number, printable
+from .charts import range_bar
+from .dashboard import header
+from .lines import json_line
+from .refresh import has_screen, refreshing
+from .screen import Box, Line, Screen, make_console, plain
+from .tables import print_table
+
+PROGRESS_LINE_SECONDS = 5.0
+PAGE_SECONDS = 4.0
+FAILURES_SHOWN = 5
+NUMBERS_WIDTH = 25
+
+
+class Progress:
+    """The results at each condition's last budget. Each update reads only what is new."""
+
+    def __init__(self, study: Study) -> None:
+        self.study, self.done, self._row = study, 0, 0
+        self.stored: dict[int, array[float]] = defaultdict(lambda: array("d"))
+        self.retested: dict[int, array[float]] = defaultdict(lambda: array("d"))
+        self._writer_began = 0.0
+
+    def update(self) -> Status:
+        status, results = self.study.status(), self.study.results_after(self._row)
+        if (began := self.study.status().began) != self._writer_began:  # perhaps with more to do
+            self._writer_began = began
+            self.study.reload()
+        for self._row, condition, budget, stored, retested in results:  # noqa: B020
+            if budget == len(self.study.plan.conditions[condition].budgets) - 1:
+                self.done += 1
+                self.stored[condition].append(stored)
+                self.retested[condition].extend([] if retested is None else [retested])
+        return status
+
+    @property
+    def share(self) -> float:
+        return self.done / self.study.plan.run_count
+
+    def facts(self, status: Status) -> str:
+        left = status.seconds_left(self.share)
+        runs = f"{self.done:,}/{self.study.plan.run_count:,} runs"
+        return runs if left is None else f"{runs}, {duration(left)} left"
+
+
+class StudyDashboard:
+    def __init__(self, study: Study, screen: Screen, keys: str) -> None:
+        self._progress, self._screen, self._keys = Progress(study), screen, keys
+
+    def __call__(self, width: int, height: int) -> list[Line]:
+        progress, screen = self._progress, self._screen
+        status, plan = progress.update(), progress.study.plan
+        rows = max(height - 7, 1)
+        pages = -(-len(plan.conditions) // rows)
+        page = int(time.monotonic() / PAGE_SECONDS) % pages
+        shown = range(page * rows, min((page + 1) * rows, len(plan.conditions)))
+        note = plain(plan.description)
+        if trouble := [status.message] if status.message else failure_lines(progress.study):
+            note = plain(trouble[0], "bold red")
+        box = Box("Medians so far", lambda w, _: self._table(shown, w), (progress.done, page))
+        keys = f"{self._keys}   page {page + 1} of {pages}" if pages > 1 else self._keys
+        return [
+            *header(
+                screen, f"study {plan.name}", status, progress.facts(status), progress.share, width
+            ),
+            *screen.text(note, width),
+            *screen.row([box], width, max(height - 4, 3)),
+            *screen.text(Text(keys, "dim"), width),
+        ]
+
+    def _table(self, shown: range, width: int) -> list[Text]:
+        progress, ascii_only = self._progress, self._screen.console.options.ascii_only
+        conditions = progress.study.plan.conditions
+        titles = {n: plain(conditions[n].title) for n in shown}
+        title_width = max(min(max(t.cell_len for t in titles.values()), width - NUMBERS_WIDTH), 1)
+        bar_width = width - NUMBERS_WIDTH - title_width - 1
+        quartiles = {
+            n: np.percentile(progress.retested[n] or stored, (25, 50, 75))
+            for n, stored in progress.stored.items()
+        }
+        legend = " quartiles" if bar_width >= 10 else ""
+        lines = [Text(f"{'':{title_width}}  runs re-tested   stored{legend}", "dim")]
+        for n, title in titles.items():
+            title.truncate(title_width, overflow="crop", pad=True)
+            if n in quartiles:
+                retested = number(quartiles[n][1]) if progress.retested[n] else "-"
+                stored = progress.stored[n]
+                title += f"{len(stored):6d} {retested:>9} {number(float(np.median(stored))):>8} "
+                peers = [q for m, q in quartiles.items() if conditions[m].section == conditions[n].section]
+                if legend:
+                    span = float(np.min(peers)), float(np.max(peers))
+                    title += range_bar(quartiles[n].tolist(), span, bar_width, ascii_only)
+            lines.append(title)
+        return lines
+
+
+class ProgressPrinter:
+    """Each call may print a line to standard error."""
+
+    def __init__(self, study: Study) -> None:
+        self._progress, self._printed, self._last = Progress(study), -PROGRESS_LINE_SECONDS, (0, "")
+
+    def __call__(self) -> None:
+        if time.monotonic() - self._printed >= PROGRESS_LINE_SECONDS:
+            status = self._progress.update()
+            if (now := (self._progress.done, status.message)) != self._last:
+                self._printed, self._last = time.monotonic(), now
+                line = f"{self._progress.facts(status)} {status.message}".strip()
+                print(printable(line), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def following(path: Path, keys: str, shutdown: Shutdown, as_json: bool) -> Iterator[None]:
+    with Study(path) as study:
+        if as_json or not has_screen():
+            with refreshing(ProgressPrinter(study), shutdown):
+                yield
+            return
+        with Screen(make_console()) as screen:
+            dashboard = StudyDashboard(study, screen, keys)
+            with refreshing(lambda: screen.show(dashboard), shutdown):
+                yield
+
+
+def failure_lines(study: Study) -> list[str]:
+    return [
+        f"{count:,} run{'s' * (count > 1)} failed, such as seed {seed} of "
+        f"{study.plan.conditions[condition].title}: {error}"
+        for condition, seed, error, count in study.failures()[:FAILURES_SHOWN]
+    ]
+
+
+def print_study(study: Study, as_json: bool) -> None:
+    facts = [cell.facts() for cell in all_cells(study)]
+    if as_json:
+        print(*map(json_line, facts), sep="\n", end="\n" * bool(facts))
+        return
+    print_table(
+        {
+            "#": row["condition"],
+            "condition": study.plan.conditions[row["condition"] - 1].title,
+            "budget": row["budget"],
+            "runs": row["runs"],
+            "re-tested": row["retested"],
+            "stored": row["stored"],
+        }
+        for row in facts
+    )
+    done, phase = study.done_count(), study.status().phase
+    print(f"Medians over seeds. {done:,} of {study.plan.run_count:,} runs are done: {phase}.")
+    file = shlex.quote(printable(str(study.path)))
+    print(f"Next: khevo report {file}\n      khevo extract {file} --condition 1")
