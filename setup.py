@@ -14,7 +14,7 @@ from setuptools import Extension, find_packages, setup
 
 NAME = "khevo"
 PARTS = ["host", "protocol", "fastcore", "sim"]
-TOP = Path("host/_top")  # the import package's own __init__.py and py.typed
+TOP = Path("host/_top")  # the import package's own modules
 VIEW = Path("build/view")
 CHECKED = os.environ.get("KHEVO_CHECKED") == "1"  # bounds checks, for debugging
 
@@ -41,7 +41,7 @@ def lay_out_view() -> None:
     """Mirror the installed layout on disk: Cython and type checkers go by path."""
     shutil.rmtree(VIEW / NAME, ignore_errors=True)
     (VIEW / NAME).mkdir(parents=True)
-    for source in [TOP / "__init__.py", TOP / "py.typed", *map(Path, PARTS)]:
+    for source in [*TOP.glob("*.py"), TOP / "py.typed", *map(Path, PARTS)]:
         link = VIEW / NAME / source.name
         try:
             link.symlink_to("../../.." / source, source.is_dir())

@@ -3,6 +3,7 @@
 from ._pilot import Brain, Pilot, Recovery
 from ._streams import derive_key, uniforms
 from .khepera import (
+    DARK_READING,
     FULL_SCALE,
     MIRRORED_SENSORS,
     PERIOD_MS,
@@ -14,6 +15,7 @@ from .khepera import (
 from .network import Network, Wiring
 
 __all__ = [
+    "DARK_READING",
     "FULL_SCALE",
     "MIRRORED_SENSORS",
     "PERIOD_MS",

@@ -9,6 +9,7 @@ PERIOD_MS = 100
 PERIOD_S = PERIOD_MS / 1000
 SENSORS = 8
 FULL_SCALE = 1023
+DARK_READING = 500  # of the ambient light sensors
 MIRRORED_SENSORS = (5, 4, 3, 2, 1, 0, 7, 6)  # Salomon's (14 - i) mod 8 + 1, counted from 0
 
 

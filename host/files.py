@@ -4,7 +4,7 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .errors import InputError
 
@@ -49,6 +49,19 @@ def read_toml(path: Path) -> Table:
 def write_new(path: Path, content: str | bytes) -> None:
     with file_errors(path, "write"), path.open("xb") as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def new_text_file(path: Path) -> Iterator[TextIO]:
+    """A file that is whole or absent afterwards."""
+    with file_errors(path, "write"):
+        file = path.open("x", encoding="utf-8", newline="")
+        try:
+            with file:
+                yield file
+        except BaseException:
+            path.unlink()
+            raise
 
 
 def refuse_existing(path: Path) -> None:

@@ -1,15 +1,19 @@
 """An arena and a robot's path as plain shapes, for the terminal, figures and animations alike."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..fastcore import FULL_SCALE
 from ..sim import Arena, Profile, Trace
 from ..sim.phototaxis import HALF_SIDE_CM, REACH_CM
+from ..sim.profile import MM_PER_STEP_AT_UNIT_SPEED
+from ..sim.trace import Floats
 from .champions import Champion
 from .experiments import FunctionTask
+from .odometry import dead_reckoning
 from .streams import RETEST_GENERATION
 from .tasks import KheperaSimulation, PhototaxisSimulation, simulate
 
@@ -32,6 +36,9 @@ class Scene:
     unit: str = "mm"
     poses: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4)))  # x, y, cos, sin
     trace: Trace | None = None
+
+    def with_poses(self, poses: ArrayLike, trace: Trace | None = None) -> "Scene":
+        return replace(self, poses=np.asarray(poses, np.float64), trace=trace)
 
     def body(self, step: int) -> Points:
         """The robot's outline, with a spoke that points ahead."""
@@ -73,20 +80,32 @@ def champion_scene(champion: Champion, trial: int = 0) -> Scene | None:
     simulation = simulate(champion.experiment)
     trace = simulation.trace(champion.weights, trial)
     assert trace is not None
-    poses = trace.pose[0].astype(np.float64)
     if isinstance(simulation, KheperaSimulation):
         arena = simulation.worlds[simulation.start(RETEST_GENERATION, 1, trial)[0]].arena
-        return replace(arena_scene(arena, simulation.robot), poses=poses, trace=trace)
+        return arena_scene(arena, simulation.robot).with_poses(trace.pose[0], trace)
     assert isinstance(simulation, PhototaxisSimulation)
-    light_x, light_y = simulation.starts(RETEST_GENERATION, trial + 1)[trial, 2:]
+    light_cm = simulation.starts(RETEST_GENERATION, trial + 1)[trial, 2:]
+    return phototaxis_scene(light_cm, trace.pose[0], trace)
+
+
+def phototaxis_scene(light_cm: NDArray[Any], poses: Floats, trace: Trace | None = None) -> Scene:
+    """FREVO's y points down, and its headings run clockwise from straight up."""
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], float) * HALF_SIDE_CM
     edge = HALF_SIDE_CM + REACH_CM
-    return Scene(  # FREVO's y points down, and its headings run clockwise from straight up
-        ((-edge, -edge), (edge, edge)),
-        [square],
-        [UNIT_CIRCLE * REACH_CM + (light_x, -light_y)],
-        PHOTOTAXIS_RADIUS_CM,
-        unit="cm",
-        poses=poses[:, [0, 1, 3, 2]] * (1, -1, 1, 1),
-        trace=trace,
+    light = UNIT_CIRCLE * REACH_CM + light_cm * (1, -1)
+    scene = Scene(
+        ((-edge, -edge), (edge, edge)), [square], [light], PHOTOTAXIS_RADIUS_CM, unit="cm"
     )
+    return scene.with_poses(poses[:, [0, 1, 3, 2]] * (1, -1, 1, 1), trace)
+
+
+def recorded_scene(trace: Trace, robot: Profile) -> Scene:
+    """A tethered trial's path by odometry. Nothing on the wire says where the walls were."""
+    travel_mm = trace.speed[0].astype(np.float64).cumsum(axis=0) * MM_PER_STEP_AT_UNIT_SPEED
+    places_mm, headings = dead_reckoning(travel_mm, robot.wheel_base_mm)
+    low, high = (
+        places_mm.min(axis=0) - 3 * robot.radius_mm,
+        places_mm.max(axis=0) + 3 * robot.radius_mm,
+    )
+    scene = Scene((tuple(low), tuple(high)), [], [], robot.radius_mm, robot.direction_deg)
+    return scene.with_poses(np.column_stack([places_mm, np.cos(headings), np.sin(headings)]), trace)

@@ -17,7 +17,7 @@ from ..text import printable
 COMMANDS = {
     "evolve": "evolve a controller, offline or on a robot",
     "resume": "go on where a run stopped",
-    "show": "print a run's summary and history",
+    "show": "print a run's summary and history, or a study's results",
     "score": "re-test a run's champion on fresh trials",
     "watch": "follow a run or a study from another terminal",
     "replay": "animate a champion, or let it drive a robot",

@@ -17,9 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from dataclasses import replace
-
-    import numpy as np
 
     from ...sim import pose_from_degrees
     from ..errors import InputError
@@ -39,8 +36,8 @@ def run(arguments: Namespace) -> None:
     if experiment.robot is None:
         raise InputError(f"the {experiment.task.name} task has no arena of walls to draw")
     for arena in experiment.arenas:
-        poses = np.array([pose_from_degrees(*start) for start in arena.starts])
-        scene = replace(arena_scene(arena, experiment.robot), poses=poses)
+        poses = [pose_from_degrees(*start) for start in arena.starts]
+        scene = arena_scene(arena, experiment.robot).with_poses(poses)
         size = console.width, max(console.height - 3, 8)
         picture = arena_picture(scene, *size, console.options.ascii_only, robots=range(len(poses)))
         console.print(*picture, sep="\n")

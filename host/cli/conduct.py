@@ -70,8 +70,8 @@ def _display(
 ) -> Iterator[None]:
     with Run(session.path) as run:
         if as_json or not has_screen():
-            last_event = max((number for number, _, _ in run.events(last=1)), default=0)
-            printer = LinePrinter(run, as_json, session.evolution.latest.generation, last_event)
+            generation = session.evolution.latest.generation
+            printer = LinePrinter(run, as_json, generation, run.event_count())
             try:
                 with refreshing(printer, shutdown, cpu_share=1):
                     yield

@@ -8,12 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...protocol import BAUD_RATES
+from ..limits import MAX_THREADS
 from ..text import printable
 
 if TYPE_CHECKING:
     from ..experiments import Experiment, Layer
-
-MAX_THREADS = 1024
 
 
 def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:

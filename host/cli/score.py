@@ -3,20 +3,21 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
+from ..limits import MAX_RETEST_TRIALS
 from . import options
 
 if TYPE_CHECKING:
     from ..champions import Champion
     from ..retest import Retest
 
-OFFLINE_TRIALS, ROBOT_TRIALS, MAX_TRIALS = 100, 5, 1_000_000
+OFFLINE_TRIALS, ROBOT_TRIALS = 100, 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_champion(parser)
     parser.add_argument(
         "--trials",
-        type=options.whole_number(1, MAX_TRIALS),
+        type=options.whole_number(1, MAX_RETEST_TRIALS),
         metavar="N",
         help=f"default: {OFFLINE_TRIALS}, or {ROBOT_TRIALS} on a port",
     )
@@ -49,6 +50,7 @@ def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> 
     from ..tasks import load_fitness
     from ..tether import Rig, TetheredEvaluator, trial_seconds
     from ..text import duration
+    from ..ui.drive_view import showing_robot
     from .tethered import on_robot
 
     experiment = for_a_port(champion.experiment, evolving=False)
@@ -56,8 +58,12 @@ def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> 
 
     async def retest(rig: Rig) -> "Retest":
         options.say(f"Expect it to take {duration(trials * trial_seconds(rig.task))}.")
-        await rig.prepare()
-        return await TetheredEvaluator(rig, experiment, fitness).retest(champion.weights, trials)
+        with showing_robot(
+            rig, f"{experiment.name} on {rig.robot.port}", shutdown, not arguments.json
+        ):
+            await rig.prepare()
+            evaluator = TetheredEvaluator(rig, experiment, fitness)
+            return await evaluator.retest(champion.weights, trials)
 
     with Shutdown() as shutdown:
         return on_robot(retest, experiment, arguments.port, arguments, shutdown)

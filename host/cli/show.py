@@ -13,16 +13,22 @@ PICTURE_WIDTH, PICTURE_HEIGHT = 56, 14
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    options.add_run(parser)
+    options.add_run(parser, "a run or study file")
     options.add_json(parser)
 
 
 def run(arguments: Namespace) -> None:
     from ..runs import Run
+    from ..studies import open_run_or_study
     from ..ui.lines import print_generations
     from ..ui.refresh import has_screen
 
-    with Run(arguments.file) as run:
+    with open_run_or_study(arguments.file) as run:
+        if not isinstance(run, Run):
+            from ..ui.study_view import print_study
+
+            print_study(run, arguments.json)
+            return
         sampled = has_screen() and not arguments.json
         rows = run.sampled_history(TERMINAL_HISTORY_ROWS) if sampled else run.history()
         print_generations(rows, arguments.json)

@@ -118,11 +118,11 @@ def _run_offline(plan: "Plan", path: Path, arguments: Namespace) -> None:
 
 def _run_tethered(plan: "Plan", path: Path, arguments: Namespace) -> None:
     from ..errors import noting
+    from ..evolution import Evolution
     from ..studies import Study
     from ..studies.coordinator import open_recorder
-    from ..text import duration
     from ..tether import expected_seconds
-    from ..evolution import Evolution
+    from ..text import duration
 
     with open_recorder(path, plan, arguments.port) as recorder, Study(path) as study:
         _announce(study, f"on {arguments.port}")

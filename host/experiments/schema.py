@@ -154,7 +154,9 @@ class Experiment(Settings, frozen=True):
         int, about("for the champion at the end, offline", ge=0, le=MAX_TRIALS)
     ] = 100
     robot_retest_trials: Annotated[int, about("the same, on a port", ge=0, le=MAX_TRIALS)] = 5
-    spent_seconds: Annotated[float, about("robot time before the run, as on calibration", ge=0)] = 0.0
+    spent_seconds: Annotated[float, about("robot time before the run, as on calibration", ge=0)] = (
+        0.0
+    )
     task: KheperaTask | PhototaxisTask | FunctionTask = KheperaTask()
     robot: Robot | None = None
     arena: Arena | None = None

@@ -21,6 +21,7 @@ from .status import Status
 T = TypeVar("T")
 
 SQLITE_MAGIC = b"SQLite format 3\0"
+RUN_ID, STUDY_ID = b"KHVR", b"KHVS"  # SQLite's application_id
 BUSY_SECONDS = 30.0
 SIGNS_OF_DAMAGE = sqlite3.Error, msgspec.MsgspecError, zlib.error, ValueError, KeyError, EOFError
 
@@ -34,7 +35,7 @@ CREATE TABLE status (json TEXT NOT NULL);
 @dataclass(frozen=True)
 class FileKind:
     noun: str
-    application_id: int
+    application_id: bytes
     version: int
     schema: str
 
@@ -45,7 +46,7 @@ class FileKind:
         try:
             with write_errors(path), connection:
                 connection.executescript(
-                    f"BEGIN; PRAGMA application_id = {self.application_id};"
+                    f"BEGIN; PRAGMA application_id = {int.from_bytes(self.application_id)};"
                     f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {self.schema}"
                 )
                 write_facts(connection, facts)
@@ -59,7 +60,9 @@ class FileKind:
     def open(self, path: Path) -> sqlite3.Connection:
         """Open an existing file of this kind. One that is refused is left untouched."""
         if not self.holds(path):
-            raise InputError(f"{path} is not a khevo {self.noun}")
+            from_a_study = _header(path)[68:] == STUDY_ID
+            hint = "; `khevo extract` takes a run out of a study" * from_a_study
+            raise InputError(f"{path} is not a khevo {self.noun}{hint}")
         connection = _connect(path)
         try:
             with self.read_errors(path):
@@ -79,7 +82,7 @@ class FileKind:
         return connection
 
     def holds(self, path: Path) -> bool:
-        return is_database(path) and _header(path)[68:] == self.application_id.to_bytes(4)
+        return is_database(path) and _header(path)[68:] == self.application_id
 
     @contextmanager
     def read_errors(self, path: Path) -> Iterator[None]:

@@ -99,6 +99,9 @@ class Run(Reader):
                     steps = wire_trace(np.frombuffer(zlib.decompress(trace), "<f4"))
                 yield RobotTrial._make((*head, self._weights(weights), steps))
 
+    def event_count(self) -> int:
+        return int(self._query("SELECT coalesce(max(rowid), 0) FROM events")[0][0])
+
     def events(self, after: int = 0, last: int = -1) -> list[tuple[int, float, str]]:
         """What befell a tethered run: each event's number, time and text."""
         sql = "SELECT rowid, * FROM events WHERE rowid > ? ORDER BY rowid DESC LIMIT ?"

@@ -7,14 +7,14 @@ import numpy as np
 from ...sim import Trace
 from ...sim.trace import WIRE_CHANNELS, channel_count
 from ..controllers import Weights
-from .database import FileKind
+from .database import RUN_ID, FileKind
 
 SUFFIX = ".khevo"
 CHAMPIONS_IN_EACH_DOUBLING = 8
 
 RUN = FileKind(
     noun="run file",
-    application_id=int.from_bytes(b"KHVR"),
+    application_id=RUN_ID,
     version=1,
     schema="""
     CREATE TABLE history (

@@ -2,7 +2,7 @@
 
 from .plan import STUDIES, Condition, Plan, load_plan
 from .results import Result, RunRecord
-from .store import STUDY, SUFFIX, Study, StudyRecorder
+from .store import STUDY, SUFFIX, Study, StudyRecorder, open_run_or_study
 
 __all__ = [
     "STUDIES",
@@ -15,4 +15,5 @@ __all__ = [
     "Study",
     "StudyRecorder",
     "load_plan",
+    "open_run_or_study",
 ]

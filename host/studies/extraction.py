@@ -27,8 +27,8 @@ def find_condition(study: Study, reference: str | None) -> int:
         return titles.index(reference)
     if reference is None and len(titles) == 1:
         return 0
-    if reference in map(str, range(1, len(titles) + 1)):
-        return int(str(reference)) - 1
+    if reference and reference in map(str, range(1, len(titles) + 1)):
+        return int(reference) - 1
     raise InputError(
         f"give --condition, as a number from 1 to {len(titles)} or as a label. "
         + suggestion(reference or "", titles)

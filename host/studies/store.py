@@ -12,7 +12,8 @@ import numpy as np
 from ..errors import InputError
 from ..evolution import Generation
 from ..experiments.schema import Ancestor
-from ..runs.database import FileKind, Reader, to_json
+from ..runs import RUN, Run
+from ..runs.database import STUDY_ID, FileKind, Reader, to_json
 from ..runs.writer import Writer
 from .plan import Plan
 from .results import Result, RunRecord
@@ -22,7 +23,7 @@ ROWS_AT_ONCE = 500
 
 STUDY = FileKind(
     noun="study file",
-    application_id=int.from_bytes(b"KHVS"),
+    application_id=STUDY_ID,
     version=1,
     schema="""
     CREATE TABLE runs (
@@ -38,6 +39,14 @@ STUDY = FileKind(
     """,
 )
 MEASURES = Result._fields[:-1]
+
+
+def open_run_or_study(path: Path) -> "Run | Study":
+    if STUDY.holds(path):
+        return Study(path)
+    if RUN.holds(path):
+        return Run(path)
+    raise InputError(f"{path} is not a khevo run file or study file")
 
 
 class StudyRecorder(Writer):

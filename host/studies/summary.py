@@ -48,14 +48,14 @@ class Cell:
         fitness = self.values(self.headline)
         typical = np.median(fitness)
         measures = ("retested", "stored", "success", "laps", "step_noise", "connections")
-        measures += ("hidden_units", "generation", "evaluations", "steps", "robot_seconds")
+        costs = ("hidden_units", "generation", "evaluations", "steps", "robot_seconds")
         return {
             "condition": self.number + 1,
             "section": self.condition.section,
             "label": self.condition.label,
             "budget": self.budget_text,
             "runs": len(fitness),
-            **{measure: self.median(measure) for measure in measures},
+            **{measure: self.median(measure) for measure in (*measures, *costs)},
             "near_median": float(np.mean(abs(fitness - typical) <= TYPICAL_BAND * abs(typical))),
         }
 

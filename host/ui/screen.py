@@ -86,11 +86,11 @@ class Screen:
 
     def show(self, draw: Callable[[int, int], list[Line]]) -> None:
         """Draw a frame for the terminal's present size. The first one takes over the screen."""
-        size = self.console.size
-        lines = draw(size.width, size.height)[: size.height]
-        with self._lock:
+        with self._lock:  # drawing too: suspended in mid-read, it would block the file's writer
             if self._suspended or not in_foreground(1):
                 return
+            size = self.console.size
+            lines = draw(size.width, size.height)[: size.height]
             if not self._open:
                 self._open, self._shown = True, []
                 self.console.set_alt_screen(True)

@@ -1,7 +1,6 @@
 """The simulated robot in its arena, while it serves a port."""
 
 from collections import deque
-from dataclasses import replace
 
 import numpy as np
 from rich.text import Text
@@ -36,7 +35,7 @@ class StandInView:
 
     def __call__(self, width: int, height: int) -> list[Line]:
         cable, screen, (poses, proximity, speed, faults) = self._cable, self._screen, self._seen
-        scene, ascii_only = replace(self._scene, poses=poses), screen.console.options.ascii_only
+        scene, ascii_only = self._scene.with_poses(poses), screen.console.options.ascii_only
 
         def details(inner_width: int, _height: int) -> list[Text]:
             leds = " ".join("on" if led else "off" for led in cable.firmware.leds)

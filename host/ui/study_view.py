@@ -44,7 +44,7 @@ class Progress:
         if (began := self.study.status().began) != self._writer_began:  # perhaps with more to do
             self._writer_began = began
             self.study.reload()
-        for self._row, condition, budget, stored, retested in results:  # noqa: B020
+        for self._row, condition, budget, stored, retested in results:
             if budget == len(self.study.plan.conditions[condition].budgets) - 1:
                 self.done += 1
                 self.stored[condition].append(stored)
@@ -104,7 +104,11 @@ class StudyDashboard:
                 retested = number(quartiles[n][1]) if progress.retested[n] else "-"
                 stored = progress.stored[n]
                 title += f"{len(stored):6d} {retested:>9} {number(float(np.median(stored))):>8} "
-                peers = [q for m, q in quartiles.items() if conditions[m].section == conditions[n].section]
+                peers = [
+                    q
+                    for m, q in quartiles.items()
+                    if conditions[m].section == conditions[n].section
+                ]
                 if legend:
                     span = float(np.min(peers)), float(np.max(peers))
                     title += range_bar(quartiles[n].tolist(), span, bar_width, ascii_only)

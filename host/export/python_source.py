@@ -1,0 +1,82 @@
+"""A controller as a Python module that needs only the standard library."""
+
+from textwrap import fill
+
+from ..champions import Champion
+from .blueprint import Blueprint
+
+SOURCE = '''\
+"""{title}
+
+Make a Controller, and call its `step` every 100 ms.
+readings: {readings_text}.
+speeds: left and right, in {speed_unit}.
+"""
+
+import math
+import random
+
+TOP_SPEED = {top_speed}
+INPUTS = {inputs}  # each is offset + reading / divisor
+NEURONS = [  # a bias, then weights: hidden units, the left wheel, the right wheel
+{neurons}
+]
+
+
+def sigmoid(x):
+    return (1 + math.tanh(x / 2)) / 2
+
+
+def clip(x):
+    return min(max(x, -1.0), 1.0)
+
+
+LAYERS = [  # units that are updated together, their sources, and their activation
+{layers}
+]
+
+
+class Controller:
+    def __init__(self):
+        self.values = [0.0] * (len(INPUTS) + len(NEURONS))
+
+    def think(self, readings):
+        """One step, with the speeds unrounded."""
+        values = self.values
+        if len(readings) != len(INPUTS):
+            raise ValueError(f"expected {{len(INPUTS)}} readings, not {{len(readings)}}")
+        for index, (divisor, offset) in enumerate(INPUTS):
+            values[index] = offset + readings[index] / divisor
+        for units, sources, activation in LAYERS:
+            seen = [1.0] + [values[source] for source in sources]
+            for unit in units:
+                weights = NEURONS[unit - len(INPUTS)]
+                values[unit] = activation(sum(w * x for w, x in zip(weights, seen)))
+        return tuple(TOP_SPEED * {drive} for output in values[-2:])
+
+    def step(self, readings):
+        """One step, with the speeds dithered and rounded down, as they were during evolution."""
+        return tuple(math.floor(speed + random.random()) for speed in self.think(readings))
+'''
+
+
+def python_source(champion: Champion) -> str:
+    plan = Blueprint(champion)
+    rows = (f"[{', '.join(map(str, neuron))}]," for neuron in champion.neurons)
+    return SOURCE.format(
+        title=plan.title,
+        readings_text=plan.readings_text,
+        speed_unit=plan.speed_unit,
+        top_speed=plan.top_speed,
+        inputs=" + ".join(
+            f"[{tuple(kind)}] * {plan.inputs.count(kind)}" for kind in dict.fromkeys(plan.inputs)
+        ),
+        neurons="\n".join(
+            fill(row, 96, initial_indent=" " * 4, subsequent_indent=" " * 5) for row in rows
+        ),
+        layers="\n".join(
+            f"    ({x.units}, {x.sources}, {'math.' * (x.activation == 'tanh')}{x.activation}),"
+            for x in plan.layers
+        ),
+        drive="(2 * output - 1)" if plan.outputs_are_shares else "output",
+    )

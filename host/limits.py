@@ -1,0 +1,4 @@
+"""Limits that the command line checks before it imports anything heavy."""
+
+MAX_THREADS = 1024
+MAX_RETEST_TRIALS = 1_000_000
