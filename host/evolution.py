@@ -57,6 +57,7 @@ def share_done(stop: Stop, latest: Generation) -> float:
 class Evolution:
     def __init__(self, experiment: Experiment, algorithm: AlgorithmFactory | None = None) -> None:
         self.experiment, self.controller = experiment, experiment.build_controller()
+        self._factory = algorithm
         self.latest = Generation(robot_seconds=experiment.spent_seconds)
         self._rng = np.random.default_rng(derive_key(experiment.seed, Stream.SEARCH, 0))
         self._rng_state = dict(self._rng.bit_generator.state)
@@ -75,6 +76,10 @@ class Evolution:
     def generation(self) -> int:
         """The number of the generation to be evaluated next."""
         return self.latest.generation + 1
+
+    def first_count(self) -> int:
+        """How many candidates the first generation has."""
+        return len(Evolution(self.experiment, self._factory).ask())
 
     def ask(self) -> Weights:
         """The next generation's candidates."""

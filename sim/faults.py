@@ -21,6 +21,7 @@ KINDS = {
     "unplug": Kind(0.0002, 1, "chance that the cable is out for 1 to 5 s"),
     "usb-latency": Kind(16, 1000, "an adapter's latency timer, in ms"),
     "dead-sensor": Kind(2, 7, "the proximity sensor that reads 0"),
+    "dead-band": Kind(4, 127, "highest speed command that leaves a wheel standing"),
     "battery": Kind(30, 1e6, "minutes until the motors have faded to nothing"),
 }
 
@@ -35,6 +36,7 @@ class Faults:
     unplug: float = 0
     usb_latency: float = 0
     dead_sensor: float | None = None
+    dead_band: float = 0
     battery: float = math.inf
 
     @classmethod
@@ -56,10 +58,10 @@ class Faults:
             values[name.lower().replace("-", "_")] = value
         return cls(**values)
 
-    def battery_level(self, time_ms: int) -> float:
-        """The share of the commanded speed that is left. A cell holds up, then falls away fast."""
+    def delivered_speed(self, speed: float, time_ms: int) -> float:
+        """What the motor makes of a command. A cell holds up, then falls away fast."""
         used = time_ms / 60_000 / self.battery if self.battery else 1
-        return 1 - min(used, 1) ** 16
+        return speed * (1 - min(used, 1) ** 16) if abs(speed) > self.dead_band else 0
 
     def with_dead_sensor(self, readings: list[int]) -> list[int]:
         if self.dead_sensor is not None:

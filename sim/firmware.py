@@ -59,8 +59,7 @@ class Firmware:
         self.advance_to(time_ms - behind_ms % PERIOD_MS if behind_ms > 0 else time_ms)
 
     def _drive(self, speeds: Sequence[float], from_ms: int) -> None:
-        power = self.faults.battery_level(from_ms)
-        self.robot.drive([speed * power for speed in speeds], from_ms)
+        self.robot.drive([self.faults.delivered_speed(speed, from_ms) for speed in speeds], from_ms)
 
     def set_speeds(self, left: float, right: float) -> None:
         self._moves: list[Trapezoid] = []

@@ -11,6 +11,7 @@ from .es import EsSettings
 from .frevo import CellularEaSettings, RandomSettings, SimpleEaSettings
 from .ga import GaSettings
 from .growing_es import GrowingEsSettings
+from .shortlist import ShortlistSettings
 
 
 class ExternalSettings(Method, frozen=True, tag="external"):
@@ -33,6 +34,7 @@ AlgorithmSettings = (
     | RandomSettings
     | CmaSettings
     | GrowingEsSettings
+    | ShortlistSettings
     | ExternalSettings
 )
 

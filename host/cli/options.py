@@ -34,13 +34,13 @@ def port_name(text: str) -> str:
     return os.path.abspath(text) if os.name == "posix" and "://" not in text else text  # noqa: PTH100
 
 
-def add_experiment(parser: ArgumentParser) -> None:
+def add_experiment(parser: ArgumentParser, default: str = "corridor") -> None:
     parser.add_argument(
         "experiment",
         nargs="?",
-        default="corridor",
+        default=default,
         metavar="EXPERIMENT",
-        help="a TOML file, or a name from `khevo init --list` (default: corridor)",
+        help=f"a TOML file, or a name from `khevo init --list` (default: {default})",
     )
 
 
@@ -71,9 +71,12 @@ def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON Lines and nothing else")
 
 
-def add_port(parser: ArgumentParser, purpose: str) -> None:
+def add_port(parser: ArgumentParser, purpose: str, required: bool = False) -> None:
     parser.add_argument(
-        "--port", type=port_name, help=f"{purpose}: a device, or socket://HOST:PORT"
+        "--port",
+        type=port_name,
+        required=required,
+        help=f"{purpose}: a device, or socket://HOST:PORT",
     )
     parser.add_argument("--baud", type=int, choices=sorted(BAUD_RATES), help="default: find it")
     parser.add_argument(

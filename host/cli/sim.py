@@ -26,7 +26,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         default=[],
         metavar="KIND[=VALUE]",
         help="drop, corrupt, late, double, reboot or unplug (=chance for each request), "
-        "usb-latency (=ms), dead-sensor (=number) or battery (=minutes); may be repeated",
+        "usb-latency (=ms), dead-sensor (=number), dead-band (=speed) "
+        "or battery (=minutes); may be repeated",
     )
     options.add_changes(parser)
 

@@ -15,6 +15,7 @@ from .catalogue import ARENAS, PROFILES
 from .schema import Experiment, Robot
 
 COMMENT_COLUMN = 28
+MADE_BY_KHEVO = "external", "shortlist"
 ARENA_COMMENTS = {
     "start": "x and y in mm, and the heading in degrees",
     "walls": "each a line through points",
@@ -40,16 +41,18 @@ def toml_value(value: object) -> str:
 def template(experiment: Experiment) -> str:
     """A file that gives this experiment, but draws a new seed. Unset keys are commented out."""
     lines = ["# A khevo experiment. Run it with: khevo evolve FILE"]
-    lines += [_line("description", experiment.description), "# seed = 1"]
+    lines += [toml_line("description", experiment.description), "# seed = 1"]
     source = experiment.start_from.source if experiment.start_from else None
-    lines += [_line("start_from", source, "a run or controller file to begin from")]
+    lines += [toml_line("start_from", source, "a run or controller file to begin from")]
     lines += _keys(experiment, ["rotate", "retest_trials", "robot_retest_trials"])
     for section in ("task", "controller", "algorithm", "stop"):
         table = getattr(experiment, section)
         lines += ["", f"[{section}]"]
         if isinstance(table, Choice):
-            names = [name for name in choices(_field(experiment, section)) if name != "external"]
-            lines.append(_line("name", table.name, ", ".join(names)))
+            names = [
+                name for name in choices(_field(experiment, section)) if name not in MADE_BY_KHEVO
+            ]
+            lines.append(toml_line("name", table.name, ", ".join(names)))
         lines += _keys(table, list(table.__struct_fields__))
     if experiment.robot:
         lines += ["", "[robot]", *_robot(experiment.robot)]
@@ -71,35 +74,35 @@ def _keys(table: Settings, keys: list[str]) -> Iterator[str]:
         comment = (getattr(annotated, "extra_json_schema", None) or {}).get("description", "")
         if isinstance(option := alternatives(kind)[0], inspect.LiteralType):
             comment = f"{', '.join(map(str, option.values))}: {comment}"
-        yield _line(key, getattr(table, key), comment)
+        yield toml_line(key, getattr(table, key), comment)
 
 
-def _line(key: str, value: object, comment: str = "") -> str:
+def toml_line(key: str, value: object, comment: str = "") -> str:
     setting = f"# {key} =" if value is None else f"{key} = {toml_value(value)}"
     return f"{setting:<{COMMENT_COLUMN - 1}} # {comment}" if comment else setting
 
 
 def _robot(robot: Robot) -> Iterator[str]:
     stock = robot.profile if robot.profile in PROFILES.names() else "paper"
-    yield _line(
+    yield toml_line(
         "profile", stock, f"{', '.join(PROFILES.names())}, or a file from `khevo calibrate`"
     )
-    yield _line("spread", robot.spread, "offline, each trial's robot differs by this much")
+    yield toml_line("spread", robot.spread, "offline, each trial's robot differs by this much")
     usual = _stock(Robot, PROFILES.folder / f"{stock}.toml")
     for key, value in asdict(robot).items():
         if key not in ("profile", "spread") and value != usual[key]:
-            yield _line(key, value)
+            yield toml_line(key, value)
 
 
 def _arena(arena: Arena) -> Iterator[str]:
     """A built-in arena's own keys are commented out, ready to be changed."""
-    yield _line("name", arena.name, ", ".join(ARENAS.names()))
+    yield toml_line("name", arena.name, ", ".join(ARENAS.names()))
     usual = (
         _stock(Arena, ARENAS.folder / f"{arena.name}.toml") if arena.name in ARENAS.names() else {}
     )
     for key, value in asdict(arena).items():
         if key != "name":
-            line = _line(key, value, ARENA_COMMENTS.get(key, ""))
+            line = toml_line(key, value, ARENA_COMMENTS.get(key, ""))
             yield f"# {line}" if value is not None and usual.get(key) == value else line
 
 

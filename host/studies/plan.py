@@ -182,6 +182,9 @@ def _conditions(
         )
         if (group.twin or file.robot_tolerance) and experiment.robot is None:
             raise InputError(f"{origin}: twin and robot_tolerance need the khepera task")
+        twin = load("twin", group.twin) if group.twin else None
+        if twin and (twin.robot is None or twin.network != experiment.network):
+            raise InputError(f"{origin}: twin: its task and network must be the experiment's")
         stops = budgets.stops if budgets and not group.twin else (experiment.stop,)
         name = group.label or (experiment.name if group.experiment or not axes else "")
         factors = ({GROUP: name} if name else {}) | chosen
@@ -193,7 +196,7 @@ def _conditions(
             budgets=stops,
             robot_tolerance=file.robot_tolerance,
             after=load("after", group.after) if group.after else None,
-            twin=load("twin", group.twin) if group.twin else None,
+            twin=twin,
             calibrate=group.calibrate,
         )
 

@@ -1,6 +1,7 @@
 """One run of a study, from its condition and seed. This is what workers execute."""
 
 from collections.abc import Iterator
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
@@ -42,9 +43,14 @@ def run_condition(condition: Condition, seed: int) -> RunRecord:
     experiment = full_experiment(condition, seed)
     simulation = simulate(experiment, load_fitness(experiment))
     if condition.twin:
+        from ..stand_in import make_firmware
         from ..twin import rehearse
 
-        evolution = rehearse(experiment, condition.twin, condition.calibrate)
+        # The twin knows the arena and the stock profile, but not this seed's own robot.
+        assert condition.twin.robot and condition.experiment.robot
+        stock = replace_fields(condition.experiment.robot, spread=condition.twin.robot.spread)
+        told = replace(condition.twin, seed=seed, arena=experiment.arena, robot=stock)
+        evolution = rehearse(make_firmware(experiment), told, condition.calibrate)
     else:
         evolution = Evolution(experiment)
 

@@ -1,0 +1,32 @@
+"""A calibration as a profile that people can read and experiments can name."""
+
+from dataclasses import asdict
+
+from ..experiments.template import toml_line
+from .fitting import Calibration
+
+COMMENTS = {
+    "direction_deg": "anticlockwise from straight ahead",
+    "saturation_mm": "the gap at which a wall reads 1023",
+    "range_mm": "nothing is seen past this",
+    "noise_floor": "in counts, with nothing in view",
+    "noise_peak": "and near saturation",
+    "lag_ms": "the wheels' time constant",
+    "delay_ms": "from reading the sensors to a command's effect",
+}
+UNSEEN_IN_A_TABLE = "noise_floor", "noise_peak", "wheel_base_mm", "motor_gain", "lag_ms", "delay_ms"
+
+
+def profile_text(calibration: Calibration) -> str:
+    assumed = "diameter_mm", *(() if calibration.measured_motors else UNSEEN_IN_A_TABLE)
+    by_sensor = ", ".join(f"{rms:.0f}" for rms in calibration.sensor_rms)
+    lines = [
+        "# A robot profile from `khevo calibrate`. Use it with: --set robot.profile=FILE",
+        f"# Fit error: {calibration.rms:.1f} counts RMS. By sensor: {by_sensor}.",
+        *(f"# Sensor {sensor} is dead, and is modelled so." for sensor in calibration.dead),
+    ]
+    for key, value in asdict(calibration.profile).items():
+        if key not in ("profile", "spread"):
+            comment = "assumed, not measured" if key in assumed else COMMENTS.get(key, "")
+            lines.append(toml_line(key, value, comment))
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,76 @@
+"""khevo calibrate"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from . import options
+
+if TYPE_CHECKING:
+    from ..calibration import Calibration
+    from ..experiments import Experiment
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    options.add_port(parser, "measure this robot, which stands near a straight wall")
+    parser.add_argument(
+        "--samples", type=Path, metavar="FILE", help="fit an Evorobot table instead"
+    )
+    parser.add_argument("--out", type=Path, metavar="FILE", help="default: profile.toml")
+    options.add_changes(parser, seed=False)
+
+
+def run(arguments: Namespace) -> None:
+    from ..calibration import fit_table, read_samples
+    from ..errors import InputError
+    from ..experiments import load_experiment
+    from ..files import refuse_existing, unused_path
+
+    if bool(arguments.port) == bool(arguments.samples):
+        raise InputError("give --port to measure a robot, or --samples to fit a table")
+    path = arguments.out or unused_path("profile", ".toml")
+    refuse_existing(path)
+    experiment = load_experiment("salomon-constrained", options.changes(arguments))
+    if experiment.robot is None:
+        raise InputError(f"--set: the {experiment.task.name} task has no Khepera to calibrate")
+    if arguments.samples:
+        save(fit_table(read_samples(arguments.samples), experiment.robot), path)
+    else:
+        save(measure(experiment, arguments)[0], path)
+
+
+def measure(experiment: "Experiment", arguments: Namespace) -> tuple["Calibration", float]:
+    """The robot's calibration, and the robot time that it took."""
+    from ..calibration import SURVEY_SECONDS, fit_survey, survey
+    from ..calibration.survey import Survey
+    from ..shutdown import Shutdown
+    from ..tether import Rig
+    from ..text import duration
+    from ..ui.drive_view import showing_robot
+    from .tethered import on_robot
+
+    base = experiment.robot
+    assert base
+
+    async def work(rig: Rig) -> tuple[Survey, float]:
+        options.say(f"Calibrating. Expect it to take {duration(SURVEY_SECONDS)}.")
+        wanted = not getattr(arguments, "json", False)
+        with showing_robot(rig, f"Calibrating on {arguments.port}", shutdown, wanted):
+            return await survey(rig, base), rig.robot_seconds
+
+    with Shutdown() as shutdown:
+        measured, seconds = on_robot(work, experiment, arguments.port, arguments, shutdown)
+    return fit_survey(measured, base), seconds
+
+
+def save(calibration: "Calibration", path: Path, show: bool = True) -> None:
+    from ..calibration import profile_text
+    from ..files import write_new
+    from ..ui.calibration_view import print_calibration
+
+    write_new(path, profile_text(calibration))
+    if show:
+        print_calibration(calibration)
+    for sensor in calibration.dead:
+        options.say(f"Sensor {sensor} is dead: it did not respond to the wall.")
+    options.say(f"The profile is in {path}; use it with --set robot.profile={path}")

@@ -1,0 +1,66 @@
+"""Measured against fitted, sensor by sensor."""
+
+from functools import partial
+
+import numpy as np
+from rich.segment import Segments
+from rich.text import Text
+
+from ...fastcore import FULL_SCALE, SENSORS
+from ..calibration import Calibration
+from .canvas import Layer, draw
+from .screen import Box, Screen, make_console
+from .tables import print_table
+
+ON_AXIS_RAD = np.radians(9)
+PLOT_ROWS, PLOTS_IN_A_ROW, WIDEST = 7, 4, 120
+
+
+def print_calibration(calibration: Calibration) -> None:
+    profile, screen = calibration.profile, Screen(make_console())
+    console = screen.console
+    ascii_only = console.options.ascii_only or not console.is_terminal
+    farthest_mm = float(calibration.samples.gap_mm.max())
+    print(f"Readings against the gap, 0 to {farthest_mm:.0f} mm. Dots: measured. Line: fitted.")
+    for first in range(0, SENSORS, PLOTS_IN_A_ROW):
+        boxes = [
+            Box(f"Sensor {n}", partial(_plot, calibration, n, ascii_only), 0)
+            for n in range(first, first + PLOTS_IN_A_ROW)
+        ]
+        for line in screen.row(boxes, min(console.width, WIDEST), PLOT_ROWS):
+            console.print(Segments(line, new_lines=False))
+            console.line()
+    print_table(
+        {
+            "sensor": sensor,
+            "degrees": profile.direction_deg[sensor],
+            "saturates mm": profile.saturation_mm[sensor],
+            "decay /mm": profile.decay_per_mm[sensor],
+            "cone": profile.cone_power[sensor],
+            "floor": profile.floor[sensor],
+            "RMS": rms,
+            "": "DEAD" * (sensor in calibration.dead),
+        }
+        for sensor, rms in enumerate(calibration.sensor_rms)
+    )
+    if calibration.measured_motors:
+        left, right = profile.motor_gain
+        print(f"Noise: {profile.noise_floor:g} to {profile.noise_peak:g} counts.", end=" ")
+        print(f"Motor gains {left:g} and {right:g}, lag {profile.lag_ms:.0f} ms,", end=" ")
+        print(f"delay {profile.delay_ms} ms.")
+    print(f"Fit error: {calibration.rms:.1f} counts RMS.", flush=True)
+
+
+def _plot(
+    calibration: Calibration, sensor: int, ascii_only: bool, width: int, height: int
+) -> list[Text]:
+    gap_mm, bearing_rad, readings = calibration.samples
+    axis_rad = np.radians(calibration.profile.direction_deg[sensor])
+    on_axis = np.cos(bearing_rad - axis_rad) > np.cos(ON_AXIS_RAD)
+    dots = np.column_stack([gap_mm, readings[:, sensor]])[on_axis, None]
+    gaps_mm = np.linspace(0, gap_mm.max(), 2 * width)
+    curve = np.column_stack(
+        [gaps_mm, calibration.fitted(gaps_mm, 0 * gaps_mm + axis_rad)[:, sensor]]
+    )
+    layers = [Layer([curve.tolist()], "blue", "-"), Layer(dots.tolist(), "bold red", "o")]
+    return draw(layers, ((0, 0), (gaps_mm[-1], FULL_SCALE)), width, height, ascii_only)
