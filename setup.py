@@ -33,7 +33,7 @@ if platform.machine() == "x86_64" and sys.platform == "linux":
     avx2 = ["-mavx2", "-mprefer-vector-width=256"]
     avx512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")] + ["-mprefer-vector-width=512"]
     BUILDS["avx2"] = avx2, {"khepera": 32, "phototaxis": 64}
-    BUILDS["avx512"] = avx512, {"khepera": 32, "phototaxis": 64}
+    BUILDS["avx512"] = avx512, {"khepera": 64, "phototaxis": 64}
     BUILDS["narrow"] = avx2, {"khepera": 8}  # for a generation of a few trials
 
 

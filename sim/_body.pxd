@@ -85,13 +85,19 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
             start_x, start_y = surfaces[lane].x - x.lane[lane], surfaces[lane].y - y.lane[lane]
             along_x, along_y = surfaces[lane].along_x, surfaces[lane].along_y
             share = -(start_x * along_x + start_y * along_y) * surfaces[lane].per_length_squared
-            share = from_zero_to(share, 1)
-            to_x, to_y = start_x + share * along_x, start_y + share * along_y
-            distance = sqrtf(at_least(to_x * to_x + to_y * to_y, 1e-6))
-            per_distance = one / distance
             slot.start_x.lane[lane], slot.start_y.lane[lane] = start_x, start_y
             slot.along_x.lane[lane], slot.along_y.lane[lane] = along_x, along_y
             slot.clearance.lane[lane] = surfaces[lane].clearance
+            slot.gap_mm.lane[lane] = share
+    for index in range(count):  # in a loop of its own, several roots and divisions overlap
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            start_x, start_y = slot.start_x.lane[lane], slot.start_y.lane[lane]
+            along_x, along_y = slot.along_x.lane[lane], slot.along_y.lane[lane]
+            share = from_zero_to(slot.gap_mm.lane[lane], 1)
+            to_x, to_y = start_x + share * along_x, start_y + share * along_y
+            distance = sqrtf(at_least(to_x * to_x + to_y * to_y, 1e-6))
+            per_distance = one / distance
             slot.toward_x.lane[lane] = to_x * per_distance
             slot.toward_y.lane[lane] = to_y * per_distance
-            slot.gap_mm.lane[lane] = distance - surfaces[lane].clearance
+            slot.gap_mm.lane[lane] = distance - slot.clearance.lane[lane]

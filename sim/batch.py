@@ -41,7 +41,7 @@ class KheperaBatch:
         data = None
         if record:
             data = np.empty((channel_count(KHEPERA_CHANNELS), self.rules.steps, jobs), np.float32)
-        kernel = one_lane if jobs <= 2 else narrow_khepera if jobs <= 16 else khepera
+        kernel = one_lane if jobs <= 2 else narrow_khepera if jobs <= 24 else khepera
         kernel.run_trials(
             self.world,
             self.network.shape,

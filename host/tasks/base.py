@@ -22,7 +22,7 @@ from .user_fitness import UserFitness
 PIECE_STEPS = 8_000_000  # a fraction of a second, so that a stop is prompt
 RECORDED_PIECE_STEPS = 64_000  # 6 MB of trace
 LEAST_STEPS_FOR_A_THREAD = 20_000  # less would not repay the hand-over
-PIECE_MULTIPLE = 32  # fills the kernels' lanes
+PIECE_MULTIPLE = 64  # fills the kernels' lanes
 
 
 class Outcome(NamedTuple):
