@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ..fastcore import SENSORS, Network
 from .controllers import Weights
@@ -68,6 +70,19 @@ class Champion:
         network = self.network
         first = 1 + network.inputs - network.sources[-1].start
         return int(np.any(self.neurons[-2:], axis=0)[first : first + network.hidden].sum())
+
+    def weight_table(self) -> tuple[list[str], list[str], NDArray[np.float64]]:
+        """Neurons, their sources, and the weights between, less a network's unused parts."""
+        network, names = self.network, self.unit_names
+        columns = max(sources.stop for sources in network.sources)
+        table = np.zeros((network.hidden + 2, 1 + columns))
+        for row, neuron, sources in zip(table, self.neurons, network.sources, strict=True):
+            row[[0, *np.add(sources, 1)]] = neuron
+        return (
+            list(compress(names[network.inputs :], np.count_nonzero(table, axis=1))),
+            list(compress(["bias", *names[:columns]], np.count_nonzero(table, axis=0))),
+            table[table.any(axis=1)][:, table.any(axis=0)],
+        )
 
     def as_ancestor(self, source: str = "") -> Ancestor:
         return Ancestor(

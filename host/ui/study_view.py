@@ -15,7 +15,7 @@ from rich.text import Text
 from ..runs import Status
 from ..shutdown import Shutdown
 from ..studies import Study
-from ..studies.summary import all_cells
+from ..studies.summary import Cell, all_cells
 from ..text import duration, number, printable
 from .charts import range_bar
 from .dashboard import header
@@ -153,10 +153,16 @@ def failure_lines(study: Study) -> list[str]:
 
 
 def print_study(study: Study, as_json: bool) -> None:
-    facts = [cell.facts() for cell in all_cells(study)]
     if as_json:
-        print(*map(json_line, facts), sep="\n", end="\n" * bool(facts))
+        for cell in all_cells(study):
+            print(json_line(cell.facts()))
         return
+    print_results(study)
+    file = shlex.quote(printable(str(study.path)))
+    print(f"Next: khevo report {file}\n      khevo extract {file} --condition 1")
+
+
+def print_results(study: Study) -> None:
     print_table(
         {
             "#": row["condition"],
@@ -166,9 +172,7 @@ def print_study(study: Study, as_json: bool) -> None:
             "re-tested": row["retested"],
             "stored": row["stored"],
         }
-        for row in facts
+        for row in map(Cell.facts, all_cells(study))
     )
     done, phase = study.done_count(), study.status().phase
     print(f"Medians over seeds. {done:,} of {study.plan.run_count:,} runs are done: {phase}.")
-    file = shlex.quote(printable(str(study.path)))
-    print(f"Next: khevo report {file}\n      khevo extract {file} --condition 1")

@@ -14,14 +14,7 @@ NAME_WIDTH = 6
 
 def weights_panel(champion: Champion, width: int, height: int) -> list[Text]:
     """A row for each neuron: as numbers where they fit, and otherwise as signs by size."""
-    network, names = champion.network, champion.unit_names
-    columns = max(sources.stop for sources in network.sources)
-    table = np.zeros((network.hidden + 2, 1 + columns))
-    for row, neuron, sources in zip(table, champion.neurons, network.sources, strict=True):
-        row[[0, *np.add(sources, 1)]] = neuron
-    row_names = np.array(names[network.inputs :])[table.any(axis=1)]
-    column_names = np.array(["bias", *names[:columns]])[table.any(axis=0)]
-    table = table[table.any(axis=1)][:, table.any(axis=0)]  # a growing network's unused parts
+    row_names, column_names, table = champion.weight_table()
     if not table.size:
         return [Text("Every weight is 0.")]
     cell = min((width - NAME_WIDTH) // len(column_names), 8)
