@@ -29,9 +29,6 @@ class CmaSettings(Method, frozen=True, tag="cma"):
     step_size: Annotated[float, about("the first mutations' deviation", gt=0, le=1e3)] = 0.5
     min_step_size: Annotated[float, about("keeps a noisy search from freezing", gt=0, le=1)] = 1e-9
     mirrored: Annotated[bool, about("sample in opposite pairs")] = False
-    averaging: Annotated[
-        float, about("the champion averages the mean over about this share of the run", ge=0, le=1)
-    ] = 0.0
 
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         return CmaEs(self, layout, rng)
@@ -53,11 +50,9 @@ def _cma() -> ModuleType:
 
 
 class CmaEs(Algorithm):
-    SAVED = (*Algorithm.SAVED, "averaged_mean")
-
     def __init__(self, settings: CmaSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(layout, rng)
-        self._mirrored, self._averaging = settings.mirrored, settings.averaging
+        self._mirrored = settings.mirrored
         options = {
             "seed": np.nan,  # leaves NumPy's global generator alone
             "randn": self._normal,
@@ -76,7 +71,6 @@ class CmaEs(Algorithm):
         mean = centre if layout.start is None else layout.start
         self._strategy = _cma().CMAEvolutionStrategy(mean, settings.step_size, options)
         self._internals = self._read_internals()
-        self.averaged_mean: Genomes = self._internals["mean"]
 
     def _normal(self, count: int, genes: int) -> Genomes:
         draws = self.rng.standard_normal((count, genes))
@@ -94,15 +88,13 @@ class CmaEs(Algorithm):
         with warnings.catch_warnings(action="ignore"):  # of flat fitness, which is normal early on
             self._strategy.tell(self._asked, (-fitness).tolist())
         self._internals = self._read_internals()  # now, because the package's ask changes them
-        share = 1 / max(self._averaging * self._strategy.countiter, 1)  # Polyak's, against noise
-        self.averaged_mean = (1 - share) * self.averaged_mean + share * self._internals["mean"]
 
     def _read_internals(self) -> State:
         return {name: np.array(attrgetter(name)(self._strategy)) for name in INTERNALS}
 
     @property
     def champion(self) -> Genomes:
-        return self.averaged_mean
+        return self._internals["mean"]
 
     @property
     def step_size(self) -> float:
