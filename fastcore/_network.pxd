@@ -10,6 +10,7 @@ cdef enum:  # Wiring in network.py
     SHORTCUT = 0
     LAYERED = 1
     RECURRENT = 2
+    LEAKY = 3
 
 cdef struct Shape:
     int wiring
@@ -49,6 +50,15 @@ cdef inline const Row* sigmoid_layer(
     return weights
 
 
+cdef inline void leak(const Row* old, Row* new, int unit) noexcept nogil:
+    """Go only part of the way to the new value, as `Network.leak_shares` says."""
+    cdef float share = 1.0 / (4 << 2 * (unit % 3))
+    cdef Row before = old[0]
+    cdef int lane
+    for lane in range(LANES):
+        new.lane[lane] = before.lane[lane] + share * (new.lane[lane] - before.lane[lane])
+
+
 cdef inline void think(
     const Shape* shape, const Row* weights, Row* values, Row* drive
 ) noexcept nogil:
@@ -75,6 +85,8 @@ cdef inline void think(
     else:
         for _sweep in range(shape.sweeps):
             sigmoid_layer(weights, values, inputs + units, outputs + 2, units)
+            for unit in range(hidden if shape.wiring == LEAKY else 0):
+                leak(values + inputs + unit, outputs + 2 + unit, unit)
             for unit in range(units):
                 values[inputs + unit] = outputs[2 + unit]
     for wheel in range(2):

@@ -17,6 +17,7 @@ class Wiring(IntEnum):
     SHORTCUT = 0  # tanh hidden units; clipped linear outputs that see inputs and hidden units
     LAYERED = 1  # sigmoid hidden units; sigmoid outputs that see the hidden units
     RECURRENT = 2  # every sigmoid unit sees every input and unit, updated together
+    LEAKY = 3  # the same, but hidden units change slowly, so that they can tell the time
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,18 @@ class Network:
     def sources(self) -> list[range]:
         """For each neuron, what it receives, numbering inputs, hidden units and outputs in turn."""
         first_output = self.inputs + self.hidden
-        if self.wiring == Wiring.RECURRENT:
+        if self.wiring >= Wiring.RECURRENT:
             return [range(first_output + 2)] * (self.hidden + 2)
         first_source = self.inputs if self.wiring == Wiring.LAYERED else 0
         return [range(self.inputs)] * self.hidden + [range(first_source, first_output)] * 2
+
+    @property
+    def leak_shares(self) -> list[float]:
+        """For each neuron, how much of the way to its new value it goes in one update."""
+        leaky = self.wiring == Wiring.LEAKY
+        return [1 / 4 ** (1 + unit % 3) if leaky else 1.0 for unit in range(self.hidden)] + [
+            1.0
+        ] * 2
 
     @property
     def neuron_sizes(self) -> list[int]:

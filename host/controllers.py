@@ -119,6 +119,17 @@ class FullyConnectedSettings(Choice, frozen=True, tag="fully-connected"):
         return _one_gene_each(network, FREVO_GENES, FREVO_GENES)
 
 
+class LeakySettings(Choice, frozen=True, tag="leaky"):
+    hidden: Annotated[
+        int,
+        about("hidden units; time constants of 4, 16 and 64 steps in turn", ge=1, le=MAX_HIDDEN),
+    ] = 3
+
+    def build(self, senses: Senses) -> Controller:
+        network = Network(Wiring.LEAKY, len(senses.mirrored), self.hidden)
+        return _one_gene_each(network, FREVO_GENES, FREVO_GENES)
+
+
 class GrowingSettings(Choice, frozen=True, tag="growing"):
     capacity: Annotated[int, about("most hidden units that can grow", ge=1, le=MAX_HIDDEN)] = 4
     connection_cost: Annotated[
@@ -152,5 +163,9 @@ def connection_counts(network: Network, weights: Weights) -> NDArray[np.intp]:
 
 
 ControllerSettings = (
-    BraitenbergSettings | ThreeLayerSettings | FullyConnectedSettings | GrowingSettings
+    BraitenbergSettings
+    | ThreeLayerSettings
+    | FullyConnectedSettings
+    | LeakySettings
+    | GrowingSettings
 )

@@ -75,7 +75,7 @@ class Blueprint:
     def layers(self) -> list[Layer]:
         network = self.champion.network
         sources, first_output = network.sources, network.inputs + network.hidden
-        if network.wiring == Wiring.RECURRENT:
+        if network.wiring >= Wiring.RECURRENT:
             every = range(network.inputs, first_output + 2)
             return [Layer(every, sources[0], 0, "sigmoid")] * network.sweeps
         shortcut = network.wiring == Wiring.SHORTCUT

@@ -6,7 +6,7 @@ from textwrap import fill
 
 import numpy as np
 
-from ...fastcore import FULL_SCALE
+from ...fastcore import FULL_SCALE, Wiring
 from ..champions import Champion
 from ..errors import InputError
 from .blueprint import Blueprint, Input
@@ -87,6 +87,13 @@ static khevo_number tanh_of(khevo_number x)
 }
 """
 
+LEAKS = """\
+/* How much of the way to its new value each neuron goes. */
+static const khevo_number LEAKS[] = {{
+{leaks}
+}};
+"""
+
 SOURCE = """\
 /* {title}
  *
@@ -122,7 +129,7 @@ static void update(khevo_number *units, int unit_count, const khevo_number *sour
             total[unit] += times(*weight++, sources[source]);
     }}
     for (unit = 0; unit < unit_count; unit++)
-        units[unit] = activation(total[unit]);
+        {assignment};
 }}
 
 void khevo_reset(khevo_state *state)
@@ -166,6 +173,15 @@ def c_source(champion: Champion, fixed_point: bool = False) -> str:
         arithmetic += [*([_sigmoid_table()] if fixed_point else []), parts["sigmoid"]]
     arithmetic += [TANH] * ("tanh" in activations) + [parts["clip"]] * ("clip" in activations)
 
+    assignment = "units[unit] = activation(total[unit])"
+    if champion.network.wiring == Wiring.LEAKY:
+        shares = champion.network.leak_shares
+        leaks = _listed(
+            f"{round(share * ONE)}L" if fixed_point else f"{share}f" for share in shares
+        )
+        arithmetic.append(LEAKS.format(leaks=leaks))
+        assignment = "units[unit] += times(activation(total[unit]) - units[unit], LEAKS[unit])"
+
     drive = "value[KHEVO_INPUTS + KHEVO_UNITS - 2 + i]"
     drive = f"2 * {drive} - KHEVO_ONE" if plan.outputs_are_shares else drive
     if fixed_point:
@@ -198,6 +214,7 @@ def c_source(champion: Champion, fixed_point: bool = False) -> str:
         arithmetic="\n".join(arithmetic),
         body="\n".join(f"    {line}" for line in body),
         speed=speed,
+        assignment=assignment,
     )
 
 

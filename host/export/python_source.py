@@ -21,6 +21,7 @@ INPUTS = {inputs}  # each is offset + reading / divisor
 NEURONS = [  # a bias, then weights: hidden units, the left wheel, the right wheel
 {neurons}
 ]
+LEAKS = {leaks}  # how much of the way to its new value each goes
 
 
 def sigmoid(x):
@@ -51,7 +52,8 @@ class Controller:
             seen = [1.0] + [values[source] for source in sources]
             for unit in units:
                 weights = NEURONS[unit - len(INPUTS)]
-                values[unit] = activation(sum(w * x for w, x in zip(weights, seen)))
+                new = activation(sum(w * x for w, x in zip(weights, seen)))
+                values[unit] += LEAKS[unit - len(INPUTS)] * (new - values[unit])
         return tuple(TOP_SPEED * {drive} for output in values[-2:])
 
     def step(self, readings):
@@ -74,6 +76,7 @@ def python_source(champion: Champion) -> str:
         neurons="\n".join(
             fill(row, 96, initial_indent=" " * 4, subsequent_indent=" " * 5) for row in rows
         ),
+        leaks=champion.network.leak_shares,
         layers="\n".join(
             f"    ({x.units}, {x.sources}, {'math.' * (x.activation == 'tanh')}{x.activation}),"
             for x in plan.layers
