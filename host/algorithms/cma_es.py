@@ -105,6 +105,7 @@ class CmaEs(Algorithm):
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
         super().restore(state)
+        self.ask()  # the package finishes setting itself up in its first one
         for name in INTERNALS:
             owner, _, attribute = f"_strategy.{name}".rpartition(".")
             value = state[name]

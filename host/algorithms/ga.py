@@ -24,7 +24,7 @@ class GaSettings(Method, frozen=True, tag="ga"):
         Annotated[float, about("chance for each gene or bit; unset, 1/n", ge=0, le=1)] | None
     ) = None
     mutation_size: Annotated[float, about("a real gene moves by up to this", ge=0, le=1e3)] = 0.5
-    coding: Annotated[Literal["real", "bits"], about("of each gene")] = "real"
+    coding: Annotated[Literal["real", "bits", "gray"], about("of each gene; bits is plain binary")] = "real"
     bits: Annotated[int, about("for each bit-coded gene", ge=2, le=32)] = 16
     gene_limit: Annotated[float, about("bit-coded genes span ± this", gt=0, le=1e6)] = 4.0
 
@@ -40,7 +40,7 @@ class GeneticAlgorithm(Algorithm):
     def __init__(self, settings: GaSettings, layout: Layout, rng: np.random.Generator) -> None:
         super().__init__(layout, rng)
         self._settings = settings
-        self._bits = settings.bits if settings.coding == "bits" else 1  # loci for each gene
+        self._bits = 1 if settings.coding == "real" else settings.bits  # loci for each gene
         self._resolution = 2 * settings.gene_limit / (2**settings.bits - 1)
 
     def ask(self) -> Genomes:
@@ -51,7 +51,7 @@ class GeneticAlgorithm(Algorithm):
         count = settings.population - settings.elites
         pairs = (count + 1) // 2
         parents = self.population[self._select(2 * pairs)]
-        if settings.coding == "bits":
+        if settings.coding != "real":
             parents = self._encode(parents)
         mothers, fathers = parents[:pairs], parents[pairs:]
         crossed = self._crossed_loci(pairs, parents.shape[1])
@@ -61,7 +61,7 @@ class GeneticAlgorithm(Algorithm):
 
         rate = 1 / children.shape[1] if settings.mutation_rate is None else settings.mutation_rate
         mutated = rng.random(children.shape) < rate
-        if settings.coding == "bits":
+        if settings.coding != "real":
             children = self._decode(np.abs(children - mutated))
         else:
             children[mutated] += rng.uniform(-1, 1, mutated.sum()) * settings.mutation_size
@@ -90,12 +90,17 @@ class GeneticAlgorithm(Algorithm):
         return crossed
 
     def _encode(self, genomes: Genomes) -> Genomes:
-        """Plain binary, the most significant bit first."""
+        """The most significant bit first."""
         levels = np.rint((genomes + self._settings.gene_limit) / self._resolution)
         levels = levels.clip(0, 2**self._bits - 1).astype(np.int64)
+        if self._settings.coding == "gray":
+            levels ^= levels >> 1
         bits = (levels[..., None] >> np.arange(self._bits)[::-1]) & 1
         return np.asarray(bits.reshape(len(genomes), -1), np.float64)
 
     def _decode(self, bits: Genomes) -> Genomes:
-        levels = bits.reshape(len(bits), -1, self._bits) @ 2.0 ** np.arange(self._bits)[::-1]
+        bits = bits.reshape(len(bits), -1, self._bits)
+        if self._settings.coding == "gray":
+            bits = bits.cumsum(axis=2) % 2
+        levels = bits @ 2.0 ** np.arange(self._bits)[::-1]
         return np.asarray(levels * self._resolution - self._settings.gene_limit)

@@ -198,7 +198,7 @@ class Experiment(Settings, frozen=True):
         population = getattr(self.algorithm, "population", None) or 1
         squared = self.rotate or self.algorithm.name == "cma"
         loci = genes
-        if getattr(self.algorithm, "coding", None) == "bits":
+        if getattr(self.algorithm, "coding", "real") != "real":
             loci *= getattr(self.algorithm, "bits", 1)
         for what, count, limit in (
             ("genes", genes, MAX_GENES_IN_A_MATRIX if squared else MAX_GENES),

@@ -1,7 +1,7 @@
 """One request in flight, and never an old reply taken for a new one.
 
-Replies carry no sequence number, but they come in order. So after any doubt the link asks `B`,
-and all that precedes its answer is old.
+Replies carry no sequence number, but they come in order. So after any doubt the link asks a
+question that no earlier one could be answered like, and all that precedes its answer is old.
 """
 
 import asyncio
@@ -23,10 +23,10 @@ from ...protocol import (
 )
 from .errors import BadReply, LinkLost, Rebooted, Refused
 
-MARKER = Request("B")
+MARKERS = "BEHKO"  # they only read, and the shortest come first
 SLACK_SECONDS = 0.04  # beyond the bytes' own time: two ticks of a USB adapter's timer, and a little
-QUIET_SECONDS = 0.1
-MAX_DRAIN_SECONDS = 1.0
+QUIET_SECONDS = 0.5  # after this, what was asked is taken for lost
+MAX_DRAIN_SECONDS = 2.0
 MAX_QUEUED_LINES = 64
 
 Tap = Callable[[str, bytes], object]  # ">" for sent or "<" for received, and the bytes
@@ -41,8 +41,8 @@ class Link(asyncio.Protocol):
         self._tap, self._splitter = tap, LineSplitter()
         self._lines: deque[bytes] = deque(maxlen=MAX_QUEUED_LINES)
         self._news, self._turn = asyncio.Event(), asyncio.Lock()
-        self._in_doubt, self._last_letter = True, ""
-        self._marker_missed = False
+        self._in_doubt = True
+        self._may_come = {"B", "N"}  # letters that were asked since the last sure reply, and its own
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)
@@ -67,11 +67,11 @@ class Link(asyncio.Protocol):
         data = request.encode()
         async with self._turn:
             # A doubled reply would pass for the answer to the same question asked again.
-            repeated = request.letter == self._last_letter and COMMANDS[request.letter].results
+            repeated = request.letter in self._may_come and COMMANDS[request.letter].results
             if self._in_doubt or repeated or self._lines or self._splitter.pending:
-                await self._resynchronise()
+                await self._resynchronise(request.letter)
             self._report_reboot()
-            self._in_doubt, self._last_letter = True, request.letter
+            self._in_doubt = True
             reply = await self._ask(data, request.letter, patient=False)
             self._in_doubt = False
             return reply
@@ -93,13 +93,13 @@ class Link(asyncio.Protocol):
             self._tap(">", data)
         self.transport.write(data)
 
-    async def _resynchronise(self) -> None:
-        if self._marker_missed:  # an earlier `b` may yet come, and pass for this one's
+    async def _resynchronise(self, next_letter: str) -> None:
+        if set(MARKERS) <= self._may_come | {next_letter}:
             await self._drain()
+            self._may_come = set()
         self._forget()
-        self._marker_missed = True
-        await self._ask(MARKER.encode(), MARKER.letter, patient=True)
-        self._marker_missed = False
+        marker = next(m for m in MARKERS if m not in self._may_come and m != next_letter)
+        await self._ask(Request(marker).encode(), marker, patient=True)
 
     async def _drain(self) -> None:
         with suppress(TimeoutError):
@@ -117,12 +117,14 @@ class Link(asyncio.Protocol):
         byte_count = (
             len(data) + COMMANDS[letter].longest_reply + patient * COMMANDS["N"].longest_reply
         )
+        self._may_come.add(letter)
         self.send(data)
         try:
             async with asyncio.timeout(self.slack_seconds + byte_count * BITS_PER_BYTE / self.baud):
                 while True:
                     message = self._parse(await self._next_line())
                     if isinstance(message, Reply) and message.letter == letter:
+                        self._may_come = {letter}
                         return message
                     if not patient:
                         self._report_reboot()

@@ -1,0 +1,85 @@
+"""A tethered run in virtual time on a bad cable, checked against what the robot really did."""
+
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+import khevo
+from khevo.host.session import begin
+from khevo.host.stand_in import make_firmware
+from khevo.host.tether import Attendant, Rig, run_tethered
+from khevo.protocol import Reply, parse_reply
+from khevo.sim.faults import Faults
+from khevo.sim.virtual_time import run_in_virtual_time
+from support import cabled, experiment
+
+
+class Witness:
+    """Notes at the robot's end each speed command, when it came, and the readings before it."""
+
+    def __init__(self, firmware):
+        self.steps, self._answer, self._proximity = deque(maxlen=4000), firmware.answer, None
+        self.wrong_digits = self.checked_trials = 0
+        firmware.answer = self
+
+    def __call__(self, line, time_ms):
+        answer = self._answer(line, time_ms)
+        reply = parse_reply(answer.strip())
+        if line == b"restart":
+            self.steps.append((time_ms, None, None))
+        elif isinstance(reply, Reply) and reply.letter == "N":
+            self._proximity = reply.values
+        elif line.startswith(b"D") and self._proximity:  # and not a repeat
+            self.steps.append((time_ms, tuple(map(int, line.split(b",")[1:])), self._proximity))
+            self._proximity = None
+        return answer
+
+    def check(self, trace):
+        """The robot got just these commands, in time, with no reboot among them."""
+        commands = [tuple(row) for row in trace.command[0].astype(int).tolist()]
+        times_ms, seen, readings = zip(*list(self.steps)[-len(commands) :], strict=True)
+        assert list(seen) == commands
+        assert np.diff(times_ms).max() <= 260
+        # With no checksum, one digit turned into another passes. Anything else must not.
+        for ours, theirs in zip(trace.proximity[0].astype(int).tolist(), readings, strict=True):
+            assert sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 1
+            self.wrong_digits += ours != list(theirs)
+        self.checked_trials += 1
+
+
+def soak(path: Path, robot_minutes, chance, steps=240, after_each_trial=lambda: None):
+    """Returns the cable, the rig and the witness."""
+    changes = {"task.steps": steps, "stop.robot_minutes": robot_minutes, "robot_retest_trials": 0}
+    session, firmware = (
+        begin(experiment(changes), path, "socket://test"),
+        make_firmware(experiment()),
+    )
+    witness = Witness(firmware)
+
+    class WitnessedRig(Rig):
+        async def trial(self, *arguments):
+            fitness, trace = await super().trial(*arguments)
+            witness.check(trace)
+            after_each_trial()
+            return fitness, trace
+
+    async def run():
+        async with cabled(firmware, 38400, seed=1) as (robot, cable):
+            rig = WitnessedRig(robot, session.experiment, Attendant(print))
+            kinds = "drop", "corrupt", "late", "double", "reboot", "unplug"
+            firmware.faults = Faults(**dict.fromkeys(kinds, chance), usb_latency=16, dead_sensor=6)
+            with session.open_recorder() as recorder:
+                rig.attendant.report_to(recorder)
+                await run_tethered(session, recorder, rig)
+            firmware.faults = Faults()
+            await rig.persist(robot.stop)
+            return cable, rig
+
+    cable, rig = run_in_virtual_time(run())
+    with khevo.Run(path) as run:
+        numbers = [trial[:3] for trial in run.robot_trials()]
+        generations = range(1, run.latest().generation + 1)
+        assert numbers == [(generation, n, 0) for generation in generations for n in range(6)]
+        assert run.status().phase == "finished"
+    return cable, rig, witness

@@ -1,0 +1,84 @@
+import signal
+
+import numpy as np
+import pytest
+
+import khevo
+from khevo.fastcore import derive_key
+from khevo.host.champions import open_champion
+from khevo.host.stand_in import make_firmware
+from khevo.host.tasks import simulate
+from khevo.host.tasks.khepera import noise_key
+from khevo.host.tether import Attendant, Rig
+from khevo.sim.kernels import AVAILABLE
+from khevo.sim.virtual_time import run_in_virtual_time
+from support import CONTROLLERS, cabled, experiment, peek, run_khevo, settings, started, wait_until
+
+CROWD = settings(algorithm__population=100, task__trials=3)
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        ["salomon-constrained"],
+        ["salomon-constrained", *CROWD, *settings(arena__name="maze", task__stall_steps=9)],
+        ["lamp", *settings(controller__name="leaky", robot__spread=1, arena__name="lamp")],
+        ["phototaxis"],
+    ],
+    ids=lambda words: words[0],
+)
+def test_instruction_sets_and_threads_give_the_same_bits(words):
+    def history(build, threads):
+        more = "--seed", 5, "--generations", 4, "--json", "--threads", threads
+        return run_khevo("evolve", *words, *more, env={"KHEVO_SIMD": build}).stdout
+
+    expected = history("scalar", 1)
+    assert len(expected.splitlines()) == 4 and len(AVAILABLE) >= 2
+    for threads, build in enumerate(AVAILABLE[:-1], 2):
+        assert history(build, threads) == expected
+
+
+@pytest.mark.parametrize("reset", ["teleport", "recover"])
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_run_resumes_to_the_same_bits(reset, stop):
+    words = "salomon-constrained", "--seed", 7, *settings(task__reset=reset, task__steps=60)
+    with started("evolve", *words, "--generations", 10**8, "--out", "cut") as process:
+        wait_until(lambda: peek(khevo.Run, "cut", lambda run: run.latest().generation))
+        process.send_signal(stop)
+        assert process.wait() == (-stop if stop == signal.SIGKILL else 128 + stop)
+    with khevo.Run("cut") as run:
+        assert run.status().phase == ("dead" if stop == signal.SIGKILL else "stopped")
+        end = run.latest().generation + 20
+    run_khevo("resume", "cut", "--generations", end)
+    run_khevo("evolve", *words, "--generations", end, "--out", "whole")
+    with khevo.Run("cut") as cut, khevo.Run("whole") as whole:
+        assert list(cut.history()) == list(whole.history())
+        assert cut.retests() == whole.retests()
+
+
+@pytest.mark.parametrize("ambient", [False, True])
+@pytest.mark.parametrize("controller", CONTROLLERS)
+def test_the_wire_in_lock_step_equals_the_batch(controller, ambient):
+    e = experiment(CONTROLLERS[controller] | {"task.ambient": ambient, "arena.name": "lamp"})
+    weights = np.float32(np.random.default_rng(4).normal(0.1, 0.6, e.network.weight_count))
+    simulation, firmware, key = simulate(e), make_firmware(e), derive_key(noise_key(1, 0, 0), 0)
+
+    async def trial():
+        async with cabled(firmware) as (robot, cable):
+            firmware.advance_to(cable.time_ms)
+            firmware.robot.place(simulation.start(0, 1, 0)[1], key)
+            return await Rig(robot, e, Attendant(print)).trial(
+                e.network, weights, e.task.rules(), key
+            )
+
+    fitness, trace = run_in_virtual_time(trial())
+    batch = simulation.trace(weights)
+    assert fitness == simulation.retest(weights, 1).mean != 0
+    for quantity in ("proximity", "speed", "command", *["ambient"] * ambient):
+        np.testing.assert_array_equal(trace[quantity], batch[quantity])
+
+
+def test_a_champion_that_was_not_kept_is_worked_out_again():
+    long, short = (khevo.evolve(changes={"stop.generations": n}, seed=2) for n in (100, 77))
+    assert 77 not in long.kept_generations()
+    np.testing.assert_array_equal(open_champion(long.path, 77).weights, short.champion)
