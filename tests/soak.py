@@ -38,6 +38,8 @@ class Witness:
     def check(self, trace):
         """The robot got just these commands, in time, with no reboot among them."""
         commands = [tuple(row) for row in trace.command[0].astype(int).tolist()]
+        while self.steps[-1][1] is None:  # a reboot after the trial's end
+            self.steps.pop()
         times_ms, seen, readings = zip(*list(self.steps)[-len(commands) :], strict=True)
         assert list(seen) == commands
         assert np.diff(times_ms).max() <= 260

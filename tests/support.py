@@ -24,6 +24,7 @@ from khevo.sim.virtual_time import SocketPairPort
 
 ROOT = Path(__file__).parents[1]
 KHEVO = str(Path(sys.executable).parent / "khevo")
+AVOIDER = [0.9, 0.4, 0.6, 1.0, -1.5, -1.2, -0.5, 0, 0]  # a genome that laps the corridor
 CONTROLLERS = {
     "braitenberg": {"controller.name": "braitenberg"},
     "unconstrained": {"controller.symmetric": False},

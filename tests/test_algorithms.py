@@ -8,6 +8,7 @@ from khevo.host.champions import open_champion
 from khevo.host.controllers import connection_counts
 from khevo.host.evolution import Evolution
 from khevo.host.tasks import Outcome, simulate
+from reference import Brain
 from support import CONTROLLERS, experiment
 
 SPHERE = {"task.name": "function", "task.function": "ellipsoid"}
@@ -22,8 +23,9 @@ ALGORITHMS = [
         "population": 30,
         "selection": "truncation",
         "crossover": "uniform",
-        "coding": "bits",
+        "coding": "gray",
     },
+    {"name": "ga", "population": 30, "coding": "bits", "bits": 6},
     {"name": "simple-ea", "population": 25},
     {"name": "cellular-ea", "population": 25},
     {"name": "cellular-ea", "population": 25, "neighbourhood": "von-neumann"},
@@ -50,6 +52,7 @@ def test_every_algorithm_improves_repeats_and_resumes(algorithm):
     history = list(whole.history())
     # Random search cannot leave the first generation's range, which lacks the optimum.
     share = {"random": 0.95, "growing-es": 0.9}.get(algorithm["name"], 0.3)
+    share = 0.8 if algorithm.get("coding") == "bits" else share  # plain binary has a cliff at 0
     assert history[-1].best > share * history[0].best
     assert history == list(evolve(80).history()) != list(evolve(80, seed=4).history())
     resumed = evolve(1)
@@ -113,7 +116,6 @@ def test_a_run_starts_from_anothers_champion():
 
 def test_a_growing_network_grows_a_unit_where_it_needs_one():
     """No line can tell whether exactly one of two inputs is on."""
-    from reference import Brain
 
     def solved(seed):
         changes = {

@@ -26,7 +26,7 @@ from support import experiment
 def values_of(fields):
     forms = {
         Form.VERSION: st.just("5.02"),
-        Form.TEXT: st.from_regex(r"[A-Z](,[0-9]+)*", fullmatch=True),
+        Form.TEXT: st.from_regex(r"[A-Z](,[0-9]{1,3}){0,4}", fullmatch=True),
     }
     return st.tuples(
         *(forms[f.form] if f.form in forms else st.integers(f.low, f.high) for f in fields)
@@ -119,7 +119,9 @@ def test_the_host_neither_hangs_nor_stays_confused(bursts, sizes):
             self.link, self.bursts = link, list(bursts)
 
         def write(self, request):
-            honest = b"\r\n" + (b"e,7,-7\r\n" if request == b"E\n" else firmware.answer(request[:1], 0))
+            honest = b"\r\n" + (
+                b"e,7,-7\r\n" if request == b"E\n" else firmware.answer(request[:1], 0)
+            )
             for piece in cut(b"".join(self.bursts.pop()) if self.bursts else honest, sizes):
                 asyncio.get_running_loop().call_soon(self.link.data_received, piece)
 

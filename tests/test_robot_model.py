@@ -9,10 +9,9 @@ from khevo.fastcore import Brain
 from khevo.host.tasks import simulate
 from khevo.sim import World, kernels, pose_from_degrees
 from khevo.sim.robot import Robot
-from support import CONTROLLERS, experiment
+from support import AVOIDER, CONTROLLERS, experiment
 
 QUIET = {"robot.noise_floor": 0, "robot.noise_peak": 0}
-AVOIDER = [0.9, 0.4, 0.6, 1.0, -1.5, -1.2, -0.5, 0, 0]
 OPEN_FLOOR = {"arena": {"name": "open", "walls": [], "start": [0, 0, 0]}}
 ARENAS = ["corridor", "cylinders", "maze", "box"]
 
@@ -68,7 +67,7 @@ def test_noise_is_as_the_profile_says():
     changes = {"robot.floor": [100] * 8, "task.steps": 4000}
     _, far = trace_of(OPEN_FLOOR | changes, [0] * 9)
     assert far.proximity.std() == pytest.approx(3, rel=0.05)
-    e, near = trace_of(
+    _, near = trace_of(
         changes | {"arena.start": [300, 45, -90], "arena.start_spread_mm": 0}, [0] * 9
     )
     level = near.proximity[0, :, 2].mean() - 100

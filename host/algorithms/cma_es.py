@@ -104,8 +104,9 @@ class CmaEs(Algorithm):
         return super().state() | self._internals
 
     def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
+        first = self.ask()  # the package finishes setting itself up in its first generation
+        self.tell(first, np.arange(len(first), dtype=np.float64))
         super().restore(state)
-        self.ask()  # the package finishes setting itself up in its first one
         for name in INTERNALS:
             owner, _, attribute = f"_strategy.{name}".rpartition(".")
             value = state[name]

@@ -24,7 +24,9 @@ class GaSettings(Method, frozen=True, tag="ga"):
         Annotated[float, about("chance for each gene or bit; unset, 1/n", ge=0, le=1)] | None
     ) = None
     mutation_size: Annotated[float, about("a real gene moves by up to this", ge=0, le=1e3)] = 0.5
-    coding: Annotated[Literal["real", "bits", "gray"], about("of each gene; bits is plain binary")] = "real"
+    coding: Annotated[
+        Literal["real", "bits", "gray"], about("of each gene; bits is plain binary")
+    ] = "real"
     bits: Annotated[int, about("for each bit-coded gene", ge=2, le=32)] = 16
     gene_limit: Annotated[float, about("bit-coded genes span ± this", gt=0, le=1e6)] = 4.0
 
