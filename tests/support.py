@@ -138,7 +138,7 @@ class Terminal:
         import pyte
 
         self._master, self._slave = pty.openpty()
-        self.screen, self.raw = pyte.Screen(*size), b""
+        self.screen, self.raw, self._shown = pyte.Screen(*size), b"", 0
         self._stream = pyte.ByteStream(self.screen)
         self.resize(*size)
         self._modes = termios.tcgetattr(self._slave)
@@ -155,12 +155,15 @@ class Terminal:
         fcntl.ioctl(self._master, termios.TIOCSWINSZ, struct.pack("4H", rows, columns, 0, 0))
         self.screen.resize(rows, columns)
 
+    def drain(self):
+        while select.select([self._master], [], [], 0)[0]:
+            self.raw += os.read(self._master, 65536)
+
     @property
     def text(self):
-        while select.select([self._master], [], [], 0)[0]:
-            data = os.read(self._master, 65536)
-            self.raw += data
-            self._stream.feed(data)
+        self.drain()
+        self._stream.feed(self.raw[self._shown :])
+        self._shown = len(self.raw)
         return "\n".join(self.screen.display)
 
     def expect(self, *texts):

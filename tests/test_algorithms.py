@@ -25,7 +25,7 @@ ALGORITHMS = [
         "crossover": "uniform",
         "coding": "gray",
     },
-    {"name": "ga", "population": 30, "coding": "bits", "bits": 6},
+    {"name": "ga", "population": 30, "coding": "bits", "selection": "truncation"},
     {"name": "simple-ea", "population": 25},
     {"name": "cellular-ea", "population": 25},
     {"name": "cellular-ea", "population": 25, "neighbourhood": "von-neumann"},

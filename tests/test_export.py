@@ -125,4 +125,6 @@ def test_a_replay_can_be_saved_as_a_gif(cli, name):
     khevo.evolve(name, {"stop.generations": 10, "task.steps": 30}, seed=1, out="run")
     cli("replay", "run", "--gif", "it.gif")
     with Image.open("it.gif") as picture:
-        assert 20 <= picture.n_frames <= 31 and len(picture.convert("RGB").getcolors()) >= 4
+        assert 20 <= picture.n_frames <= 31
+        picture.seek(picture.n_frames - 1)
+        assert len(picture.convert("RGB").getcolors()) >= 4  # floor, walls, trail and robot

@@ -46,13 +46,13 @@ def test_a_numpy_fitness_scores_the_same_offline_and_on_the_wire():
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
-        ("1 / 0", "raised ZeroDivisionError: division by zero (line 8)"),
+        ("1 / 0", "raised ZeroDivisionError: division by zero (line 7)"),
         ("np.full(len(trace.steps), np.nan)", "returned nan"),
         ("1.0", "returned shape ()"),
     ],
 )
 def test_a_failing_function_is_named_and_the_run_resumes_once_it_is_mended(cli, fault, words):
-    failing = f"    calls.append(1)\n    if len(calls) > 5:\n        pass\n        return {fault}\n    left,"
+    failing = f"    calls.append(1)\n    if len(calls) > 5:\n        return {fault}\n    left,"
     Path("mine.py").write_text(
         EQUATION_3.replace("    left,", failing).replace("def ", "calls = []\ndef ")
     )

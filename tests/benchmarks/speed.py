@@ -1,0 +1,148 @@
+"""Millions of control steps a second, over whole runs."""
+
+import math
+import time
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import khevo.gym  # noqa: F401 (registers the environments)
+from khevo.host.stand_in import make_firmware
+from khevo.host.tether import Attendant, Rig
+from khevo.sim.kernels import AVAILABLE
+from khevo.sim.virtual_time import run_in_virtual_time
+from measuring import by_command, by_fresh_python, lasting, millions, row, timed
+from support import cabled, experiment
+
+TASKS = {"corridor": "salomon-constrained", "phototaxis": "phototaxis"}
+ALGORITHMS = "es", "ga", "simple-ea", "cellular-ea", "random", "cma"
+CONTROLLERS = "braitenberg", "three-layer", "fully-connected", "leaky", "growing"
+POPULATIONS = 6, 100, 10_000
+CROWD = {"algorithm.population": 1024, "stop.generations": 1500}
+NUMPY_FITNESS = """
+import numpy as np
+def fitness(trace):
+    left, right = np.moveaxis(trace.speed, 2, 0) / 40
+    room = 1 - trace.proximity.max(axis=2) / 1023
+    return ((left + right) / 2 * (1 - np.sqrt(abs(left - right))) * room).sum(axis=1)
+"""
+
+
+def targets():
+    """The whole command, start-up and run file included: the best of three."""
+    Path("mine.py").write_text(NUMPY_FITNESS)
+    long_search = {"stop.nominal_evaluations": 200_000}
+    row("Run", "One core", "Two cores", "MB", header=True)
+    for title, name, changes in (
+        ("corridor, population 1,024", "salomon-constrained", CROWD),
+        (
+            "the same, NumPy fitness",
+            "salomon-constrained",
+            CROWD | {"task.fitness": "mine.py:fitness", "stop.generations": 500},
+        ),
+        ("(3,6)-ES, 20,000 generations", "salomon-constrained", {"stop.generations": 20_000}),
+        ("phototaxis, fully connected", "phototaxis", long_search),
+        ("phototaxis, three-layer", "phototaxis", long_search | {"controller.name": "three-layer"}),
+        ("phototaxis, 10,000 evaluations", "phototaxis", {}),
+    ):
+        one, two = (max(by_command(name, changes, cores=n) for _ in range(3)) for n in (1, 2))
+        row(title, millions(one[0]), millions(two[0]), f"{max(one[1], two[1]):.0f}")
+    print()
+    row("Command", "Milliseconds", header=True)
+    for words in (["--help"], ["evolve", "salomon-constrained"], ["evolve"]):
+        row(
+            " ".join(["khevo", *words]),
+            f"{1000 * min(timed(*words).seconds for _ in range(5)):.0f}",
+        )
+
+
+def searching(algorithm, population):
+    square = math.ceil(math.sqrt(population)) ** 2
+    return {
+        "algorithm": {
+            "name": algorithm,
+            "population": square if algorithm == "cellular-ea" else population,
+        }
+    }
+
+
+def matrix():
+    """From Python, on one core, at each of the populations."""
+    row("Task", "Controller", *ALGORITHMS, header=True)
+    for task, name in TASKS.items():
+        for controller in CONTROLLERS:
+            cells = []
+            for algorithm in ["growing-es"] if controller == "growing" else ALGORITHMS:
+                changes = [
+                    {"controller.name": controller} | searching(algorithm, p) for p in POPULATIONS
+                ]
+                cells.append(" / ".join(millions(lasting(0.3, name, c)[1]) for c in changes))
+            row(task, controller, *cells, *[""] * (len(ALGORITHMS) - len(cells)))
+
+
+def interfaces():
+    builds = [build for build in AVAILABLE if build != "scalar"]
+    row(
+        "Task",
+        "Population",
+        *(f"{how}, {n}" for how in ("Python", "command") for n in ("1 core", "2")),
+        *builds[1:],
+        header=True,
+    )
+    for task, name in TASKS.items():
+        for population in POPULATIONS:
+            changes, _ = lasting(2, name, searching("es", population))
+            speeds = [by_fresh_python(name, changes, cores=n) for n in (1, 2)]
+            speeds += [by_command(name, changes, cores=n)[0] for n in (1, 2)]
+            speeds += [by_fresh_python(name, changes, env={"KHEVO_SIMD": b}) for b in builds[1:]]
+            row(task, f"{population:,}", *map(millions, speeds))
+
+
+def tiled_corridors(count):
+    """So many copies of the corridor's 12 walls, with a start in each."""
+    arena, side = experiment().arena, math.ceil(math.sqrt(count))
+    corners = [(800 * (n % side), 650 * (n // side)) for n in range(count)]
+    first, *rest = [[x + 300, y + 70, 180] for x, y in corners]
+    walls = [[[x + a, y + b] for a, b in wall] for x, y in corners for wall in arena.walls]
+    return {"name": "tiles", "walls": walls, "start": first, "more_starts": rest}
+
+
+def scaling():
+    """From Python, on one core."""
+    crowd = {"algorithm.population": 1024}
+    cases = {f"{12 * n:,} walls": crowd | {"arena": tiled_corridors(n)} for n in (1, 10, 100)}
+    for controller in ("three-layer", "fully-connected"):
+        for hidden in (2, 8, 64):
+            cases[f"{controller}, {hidden} hidden"] = crowd | {
+                "controller": {"name": controller, "hidden": hidden}
+            }
+    cases["recover"] = {"task.reset": "recover"}
+    row("Corridor", "Million steps/s", header=True)
+    for title, changes in cases.items():
+        row(title, millions(lasting(1.5, "salomon-constrained", changes)[1]))
+    row("the wire in lock-step", f"{_wire_speed() / 1e6:.4f}")
+    for name in ("Corridor", "Phototaxis"):
+        row(f"Gymnasium {name}, 1,024 robots", millions(_gym_speed(f"khevo/{name}-v0")))
+
+
+def _wire_speed():
+    e = experiment({"task.steps": 5000})
+
+    async def trial():
+        async with cabled(make_firmware(e)) as (robot, _):
+            began, rig = time.perf_counter(), Rig(robot, e, Attendant(print))
+            await rig.trial(e.network, np.full(18, 0.1, np.float32), e.task.rules(), 1)
+            return e.task.steps / (time.perf_counter() - began)
+
+    return run_in_virtual_time(trial())
+
+
+def _gym_speed(name, robots=1024, steps=5000):
+    envs = gymnasium.make_vec(name, num_envs=robots)
+    actions = np.float32(np.random.default_rng(1).uniform(0, 1, (50, robots, 2)))
+    envs.reset(seed=1)
+    began = time.perf_counter()
+    for step in range(steps):
+        envs.step(actions[step % 50])
+    return robots * steps / (time.perf_counter() - began)
