@@ -11,6 +11,8 @@ from ._world import World
 from .kernels import khepera, narrow_khepera
 from .trace import KHEPERA_CHANNELS, Floats, Trace, Trials, channel_count, without_ambient
 
+MOST_NARROW_JOBS = 24  # more than this repay the wide kernel's idle lanes
+MOST_WIDE_WEIGHTS = 3_000  # with more, its lanes' weights overflow a megabyte of cache
 NO_AMBIENT_CHANNELS = without_ambient(KHEPERA_CHANNELS)
 
 
@@ -41,7 +43,8 @@ class KheperaBatch:
         data = None
         if record:
             data = np.empty((channel_count(KHEPERA_CHANNELS), self.rules.steps, jobs), np.float32)
-        kernel = one_lane if jobs <= 2 else narrow_khepera if jobs <= 24 else khepera
+        narrow = jobs <= MOST_NARROW_JOBS or self.network.weight_count > MOST_WIDE_WEIGHTS
+        kernel = one_lane if jobs <= 2 else narrow_khepera if narrow else khepera
         kernel.run_trials(
             self.world,
             self.network.shape,

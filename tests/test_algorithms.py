@@ -62,6 +62,16 @@ def test_every_algorithm_improves_repeats_and_resumes(algorithm):
     np.testing.assert_array_equal(resumed.champion, whole.champion)
 
 
+@pytest.mark.parametrize("hidden", [1, 14])  # with many genes it decomposes its matrix only at times
+def test_cma_resumes_to_the_same_bits_at_its_floor_and_with_many_genes(hidden):
+    changes = {"controller": {"name": "leaky", "hidden": hidden}, "algorithm.min_step_size": 0.19}
+    whole = khevo.evolve("corridor", changes | {"stop.generations": 40}, seed=1)
+    resumed = khevo.evolve("corridor", changes | {"stop.generations": 1}, seed=1)
+    for generations in (2, 3, 17, 18, 40):
+        khevo.resume(resumed.path, {"stop.generations": generations})
+    assert list(resumed.history()) == list(whole.history())
+
+
 @pytest.mark.parametrize("task", ["khepera", "phototaxis", "function"])
 @pytest.mark.parametrize("controller", [name for name in CONTROLLERS if name != "growing"])
 def test_any_controller_works_with_any_algorithm_on_any_task(task, controller):

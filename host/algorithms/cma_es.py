@@ -16,7 +16,8 @@ from .base import Algorithm, Fitness, Genomes, Layout, Method, State
 
 # What the package's next ask and tell depend on. The contract test holds this list to account.
 INTERNALS = (
-    *("mean", "sigma", "pc", "countiter", "countevals", "sigma_vec.scaling"),
+    *("mean", "sigma", "pc", "countiter", "countevals", "pc2"),
+    *("sigma_vec.scaling", "sigma_vec.is_identity"),
     *("adapt_sigma.ps", "adapt_sigma._ps_updated_iteration"),
     *("sm.C", "sm.B", "sm.D", "sm.count_tell", "sm.last_update"),
 )
@@ -108,9 +109,8 @@ class CmaEs(Algorithm):
         self.tell(first, np.arange(len(first), dtype=np.float64))
         super().restore(state)
         for name in INTERNALS:
-            owner, _, attribute = f"_strategy.{name}".rpartition(".")
-            value = state[name]
-            setattr(
-                attrgetter(owner)(self), attribute, value.copy() if value.ndim else value.item()
-            )
+            path, _, attribute = f"_strategy.{name}".rpartition(".")
+            owner, value = attrgetter(path)(self), state[name]
+            is_array = value.ndim or isinstance(getattr(owner, attribute), np.ndarray)
+            setattr(owner, attribute, value.copy() if is_array else value.item())
         self._internals = self._read_internals()
