@@ -112,5 +112,6 @@ class CmaEs(Algorithm):
             path, _, attribute = f"_strategy.{name}".rpartition(".")
             owner, value = attrgetter(path)(self), state[name]
             is_array = value.ndim or isinstance(getattr(owner, attribute), np.ndarray)
-            setattr(owner, attribute, value.copy() if is_array else value.item())
+            # BLAS rounds by the memory order, so the copy keeps it.
+            setattr(owner, attribute, value.copy("K") if is_array else value.item())
         self._internals = self._read_internals()
