@@ -62,7 +62,9 @@ def test_every_algorithm_improves_repeats_and_resumes(algorithm):
     np.testing.assert_array_equal(resumed.champion, whole.champion)
 
 
-@pytest.mark.parametrize("hidden", [1, 14])  # with many genes it decomposes its matrix only at times
+@pytest.mark.parametrize(
+    "hidden", [1, 14]
+)  # with many genes it decomposes its matrix only at times
 def test_cma_resumes_to_the_same_bits_at_its_floor_and_with_many_genes(hidden):
     changes = {"controller": {"name": "leaky", "hidden": hidden}, "algorithm.min_step_size": 0.19}
     whole = khevo.evolve("corridor", changes | {"stop.generations": 40}, seed=1)

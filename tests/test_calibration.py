@@ -65,6 +65,11 @@ def test_a_dead_sensor_is_flagged_through_a_slow_bad_cable():
     assert calibration.dead == [4] and calibration.rms < 30
 
 
+def test_a_wall_just_out_of_sight_is_looked_for():
+    hidden = replace(experiment().robot, range_mm=38)
+    assert calibrated(hidden).profile.saturation_mm == pytest.approx(hidden.saturation_mm, abs=1.5)
+
+
 def test_with_no_wall_in_reach_there_is_no_profile():
     e = experiment({"arena.name": "box"})
     with RobotOnPty(Firmware(Robot(e.arena, e.robot))) as robot:

@@ -172,6 +172,7 @@ def test_the_report_agrees_with_scipy_and_keeps_labels_as_text(cli):
     page = Path("s-report/index.html").read_text()
     assert "<script>" not in page and "&lt;script&gt;" in page
     assert "$x^$ &amp; \\x1b[2J" in Path("s-report/curves.svg").read_text()
+    assert "mathdefault" not in Path("s-report/curves.svg").read_text()
     assert "<script>" not in Path("s-report/boxes-1.svg").read_text()
     assert Path("s-report/curves.pdf").read_bytes().startswith(b"%PDF")
 

@@ -22,6 +22,8 @@ SPIN_SPEED, DRIVE_SPEED, TEST_SPEED = 7, 8, 25
 GAPS_MM = 4, 11, 17, 22, 27, 33, 41  # each gets one spin
 PASSING_GAP_MM, PASSING_MM = 22, 70  # driving along the wall shows which way it really runs
 REACH_MM = 90
+# A heading, and how far to go along it. Each spin adds a turn.
+SEARCH_SPOTS = (0, 0), *((math.tau * turns, 25) for turns in (1.25, 2.58, 3.92))
 LEAST_CORRELATION = 0.27  # noise alone stays under 0.2
 TOUCHING_READING = 400
 TEST_REVERSALS, TEST_STEPS = 10, 3
@@ -121,8 +123,7 @@ class _Surveyor:
         return sum(self._rows[-1][2]) / 2
 
     def _manoeuvres(self) -> Iterator[Command]:
-        yield from self._turn_to(math.tau)
-        self._wall_rad = self._find_wall()
+        yield from self._seek_wall()
         yield from self._turn_to(self._wall_rad)
         yield from self._touch_wall()
         self._touching, touching_mm = len(self._rows) - 1, self._forward_mm
@@ -143,19 +144,33 @@ class _Surveyor:
             yield from [(speed, -speed)] * TEST_STEPS
         yield from [(0, 0)] * 2
 
-    def _find_wall(self) -> float:
+    def _seek_wall(self) -> Iterator[Command]:
+        """Spin here, and then at spots all round: a Khepera I sees little past 35 mm."""
+        for heading_rad, offset_mm in SEARCH_SPOTS:
+            yield from self._turn_to(heading_rad)
+            yield from self._drive_to(offset_mm)
+            first_step = len(self._rows) - 1
+            yield from self._turn_to(heading_rad + math.tau)
+            if (wall_rad := self._wall_seen_since(first_step)) is not None:
+                self._wall_rad = wall_rad
+                return
+            yield from self._drive_to(0)
+        raise KhevoError(f"the robot sees no wall in reach. {PLACING}")
+
+    def _wall_seen_since(self, first_step: int) -> float | None:
         """The heading at which a wall best explains one spin's readings."""
-        headings = np.array([self._heading_rad(step) for step in range(len(self._rows))])
-        readings = np.array([row[3] for row in self._rows], float)
-        candidates = np.radians(np.arange(181, 541, 2))
+        headings = np.array(
+            [self._heading_rad(step) for step in range(first_step, len(self._rows))]
+        )
+        readings = np.array([row[3] for row in self._rows[first_step:]], float)
+        candidates = headings[-1] + np.radians(np.arange(-179, 181, 2))
         off_axis = candidates[:, None, None] - headings[:, None] - NOMINAL_DIRECTIONS_RAD
         expected = np.maximum(np.cos(off_axis), 0) ** NOMINAL_CONE_POWER
         expected -= expected.mean(axis=1, keepdims=True)
         readings -= readings.mean(axis=0)
         match = (expected * readings).sum(axis=(1, 2)) / np.linalg.norm(expected, axis=(1, 2))
-        if match.max() <= LEAST_CORRELATION * np.linalg.norm(readings):
-            raise KhevoError(f"the robot sees no wall in reach. {PLACING}")
-        return float(candidates[match.argmax()])
+        seen = match.max() > LEAST_CORRELATION * np.linalg.norm(readings)
+        return float(candidates[match.argmax()]) if seen else None
 
     def _touch_wall(self) -> Iterator[Command]:
         with suppress(_Stalled):

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import boxplot_stats
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
 from ..evolution import Generation
@@ -20,6 +21,7 @@ from .statistics import FITNESS_MEASURES, Comparison
 T = TypeVar("T")
 
 CURVE_POINTS = 60
+PLAIN_NUMBERS = "{x:,.10g}"  # the usual labels of a log axis are mathtext, which is off
 
 
 class Curve(NamedTuple):
@@ -56,11 +58,15 @@ def curves_of(study: Study, number: int) -> list[Curve]:
     return curves
 
 
-def _scale_fitness(axes: Axes, cells: Sequence[Cell], setter: str = "set_yscale") -> None:
+def _scale_fitness(axes: Axes, cells: Sequence[Cell], upright: bool = True) -> None:
     """A test function's fitness climbs toward 0 by orders of magnitude."""
     if all(cell.condition.experiment.task.name == "function" for cell in cells):
         nearest = min(np.abs(cell.values("stored")).min() for cell in cells)
-        getattr(axes, setter)("symlog", linthresh=10 ** np.floor(np.log10(max(nearest, 1e-9))))
+        set_scale, axis = (
+            (axes.set_yscale, axes.yaxis) if upright else (axes.set_xscale, axes.xaxis)
+        )
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(max(nearest, 1e-9))))
+        axis.set_major_formatter(PLAIN_NUMBERS)
 
 
 def curves_figure(cells: Sequence[Cell], curves: dict[int, list[Curve]]) -> Figure:
@@ -82,6 +88,8 @@ def curves_figure(cells: Sequence[Cell], curves: dict[int, list[Curve]]) -> Figu
                     panel.plot(spent, middle, "o", color=shade, markersize=5, markerfacecolor="w")
     for panel, cost in zip(axes, costs, strict=True):
         panel.set(xscale="log", xlabel=COST_AXES[cost][0])
+        panel.xaxis.set_major_formatter(PLAIN_NUMBERS)
+        panel.xaxis.set_minor_formatter(LogFormatter())
     axes[0].set_ylabel("fitness")
     _scale_fitness(axes[0], cells)
     add_legend(figure, {name: colour(number) for number, name in enumerate(conditions)})
@@ -130,7 +138,7 @@ def boxes_by_condition(cells: Sequence[Cell], with_budgets: bool) -> Figure:
     names = [c.condition.label + f", {c.budget_text}" * with_budgets for c in cells]
     axes[0].set_yticks(range(len(cells)), [label(name, 64) for name in names])
     axes[0].set_ylim(len(cells) - 0.5, -0.5)
-    _scale_fitness(axes[0], cells, "set_xscale")
+    _scale_fitness(axes[0], cells, upright=False)
     return figure
 
 

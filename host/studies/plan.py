@@ -212,4 +212,7 @@ def factor_text(key: str, value: object) -> str:
 
 def budget_text(stop: Stop) -> str:
     rules = ((unit, value) for unit, value in asdict(stop).items() if value is not None)
-    return " or ".join(f"{value:,.10g} {unit.replace('_', ' ')}" for unit, value in rules)
+    return " or ".join(
+        f"{value:,.10g} {unit.replace('_', ' ')}".removesuffix("s" * (value == 1))
+        for unit, value in rules
+    )

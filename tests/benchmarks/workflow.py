@@ -16,7 +16,7 @@ def studies():
     for runs in (1_000, 10_000):
         Path(f"{runs}.toml").write_text(
             f'experiment = "salomon-constrained"\nseeds = {runs // 4}\n'
-            'vary.algorithm.population = [4, 6, 8, 12]'
+            "vary.algorithm.population = [4, 6, 8, 12]"
         )
         jobs += [(f"study of {runs:,} runs", ("study", f"{runs}.toml"), 2)]
         jobs += [(f"report on {runs:,} runs", ("report", f"{runs}.study"), 2)]
