@@ -1,5 +1,6 @@
 """Reading what users wrote, and making files without overwriting any."""
 
+import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -38,12 +39,19 @@ def read_text(path: Path) -> str:
 
 
 def read_toml(path: Path) -> Table:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        table = tomllib.loads(text)
     except ValueError as error:
-        raise InputError(f"{path} is not valid TOML: {error}") from None
+        # Quoting the line shows what the eye misses, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = ": " + repr(text.split("\n")[int(place[1]) - 1][:60]) if place else ""
+        raise InputError(f"{path} is not valid TOML: {error}{line}") from None
     except RecursionError:
         raise InputError(f"{path} is nested too deeply") from None
+    if not table:
+        raise InputError(f"{path} is empty; `khevo init` prints an experiment to start from")
+    return table
 
 
 def write_new(path: Path, content: str | bytes) -> None:

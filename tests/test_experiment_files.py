@@ -63,6 +63,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(saved):
         ("[controller]\nname = 'growing'", "go only together"),
         ("extends = 'bad.toml'", "extends itself"),
         ("[task\n", "not valid TOML"),
+        ("seed =\u00a03", "'seed =\\xa03'"),
+        ("", "is empty"),
         ("x = " + "[" * 5000, "nested too deeply"),
         ("#" * 9_000_000, "larger than the limit"),
     ],
