@@ -35,10 +35,11 @@ class Controller:
         """Each genome's weights, in the order that `Network` gives."""
         if self.layout.rotation is not None:
             genomes = genomes @ self.layout.rotation.T
-        weights = genomes.take(self.gene_of_weight, axis=-1)
+        genes = np.minimum(np.maximum(genomes, -MAX_WEIGHT), MAX_WEIGHT).astype(np.float32)
+        weights: Weights = genes.take(self.gene_of_weight, axis=-1)
         if self.layout.growth is not None:
-            weights = weights * (genomes[..., weights.shape[-1] :] > 0)
-        return np.minimum(np.maximum(weights, -MAX_WEIGHT), MAX_WEIGHT).astype(np.float32)
+            weights *= genomes[..., weights.shape[-1] :] > 0
+        return weights
 
     def starting_from(self, network: Network, weights: Genomes) -> "Controller":
         """This controller, set to begin from another's weights. Shared genes take their mean."""

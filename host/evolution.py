@@ -113,7 +113,7 @@ class Evolution:
         size = len(algorithm.fitness)
         if not size:
             raise KhevoError(f"{type(algorithm).__name__}.tell must call super().tell")
-        spread = algorithm.population - algorithm.population.sum(axis=0) / size
+        spread = algorithm.population - np.einsum("ij->j", algorithm.population) / size
         # A (μ+λ)-ES holds its parents too, which the nominal count leaves out.
         nominal = getattr(experiment.algorithm, "population", None) or size
         self.latest = Generation(

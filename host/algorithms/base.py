@@ -97,8 +97,12 @@ class Method(Choice, frozen=True):
         raise NotImplementedError
 
 
-def best_first(fitness: Fitness) -> NDArray[np.intp]:
-    return np.argsort(-fitness, kind="stable")
+def best_first(fitness: Fitness, count: int | None = None) -> NDArray[np.intp]:
+    """The best `count`, or all. Ties keep their order."""
+    if count and len(fitness) > 256 + 2 * count:  # sorting the rest would be wasted
+        contenders = np.flatnonzero(fitness >= np.partition(fitness, -count)[-count])
+        return contenders[np.argsort(-fitness[contenders], kind="stable")[:count]]
+    return np.argsort(-fitness, kind="stable")[:count]
 
 
 def pick(rng: np.random.Generator, choices: int, count: int) -> NDArray[np.intp]:

@@ -56,14 +56,14 @@ class SelfAdaptiveSearch(Algorithm):
         if not len(self.fitness):
             self._asked_strategy = np.tile(self._first_strategy, (count, 1))
             return self.layout.first(self.rng, count)
-        best = best_first(self.fitness)[: self._selection.parents]
+        best = best_first(self.fitness, self._selection.parents)
         offspring, self._asked_strategy = self.vary(self.population[best], self.strategy[best])
         return offspring
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         strategy = self._asked_strategy
         if self._selection.plus:  # offspring come first, so that they win ties
-            best = best_first(self.fitness)[: self._selection.parents]
+            best = best_first(self.fitness, self._selection.parents)
             genomes = np.concatenate([genomes, self.population[best]])
             fitness = np.concatenate([fitness, self.fitness[best]])
             strategy = np.concatenate([strategy, self.strategy[best]])
@@ -86,9 +86,11 @@ class EvolutionStrategy(SelfAdaptiveSearch):
         pool = np.concatenate([parents, strategy], axis=1)
         first = pick(rng, len(pool), count)
         second = first - 1 - pick(rng, len(pool) - 1, count)  # another one, wrapping round
-        children = pool[first]
+        children, others = pool.take(first, axis=0), pool.take(second, axis=0)
         share = self._blend + (rng.random(children.shape) < self._swap)
-        children = (1 - share) * children + share * pool[second]
+        children *= 1 - share
+        others *= share
+        children += others
 
         if strategy.shape[1] == 1:
             change = rng.normal(0, genes**-0.5, (count, 1))
@@ -96,7 +98,10 @@ class EvolutionStrategy(SelfAdaptiveSearch):
             change = rng.normal(0, (2 * genes) ** -0.5, (count, 1))
             change = change + rng.normal(0, (2 * genes**0.5) ** -0.5, (count, genes))
         step_sizes = bounded_step_sizes(children[:, genes:] * np.exp(change))
-        return children[:, :genes] + step_sizes * rng.standard_normal((count, genes)), step_sizes
+        offspring = rng.standard_normal((count, genes))
+        offspring *= step_sizes
+        offspring += children[:, :genes]
+        return offspring, step_sizes
 
     @property
     def step_size(self) -> float:

@@ -101,7 +101,7 @@ def unknown(count: int) -> Fitness:
 
 class RandomSearch(SearchWithSurvivors):
     def breed(self) -> tuple[Genomes, Fitness]:
-        return self._fill_at_random(best_first(self.fitness)[:1])
+        return self._fill_at_random(best_first(self.fitness, 1))
 
 
 class SimpleEa(SearchWithSurvivors):

@@ -67,7 +67,7 @@ class GeneticAlgorithm(Algorithm):
             children = self._decode(np.abs(children - mutated))
         else:
             children[mutated] += rng.uniform(-1, 1, mutated.sum()) * settings.mutation_size
-        elites = self.population[best_first(self.fitness)[: settings.elites]]
+        elites = self.population[best_first(self.fitness, settings.elites)]
         return np.concatenate([elites, children])
 
     def _select(self, count: int) -> NDArray[np.intp]:
