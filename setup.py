@@ -3,7 +3,9 @@
 import os
 import platform
 import runpy
+import shlex
 import shutil
+import subprocess
 import sys
 import sysconfig
 from collections.abc import Sequence
@@ -21,9 +23,24 @@ CHECKED = os.environ.get("KHEVO_CHECKED") == "1"  # bounds checks, for debugging
 GNU_COMPILER = sys.platform != "win32"
 # No contraction and no fast-math: every build must round alike.
 FLAGS = ["-O3", "-g0", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=off", "-fno-wrapv"]
-if "gcc" in os.environ.get("CC", sysconfig.get_config_var("CC") or ""):
-    # GCC would unroll the loops over lanes before it vectorises them.
-    FLAGS += ["--param=max-completely-peel-times=7", "-fno-loop-unroll-and-jam"]
+# GCC would unroll the loops over lanes before it vectorises them, and branch around their stores.
+GCC_FLAGS = [
+    "--param=max-completely-peel-times=7",
+    "-fno-loop-unroll-and-jam",
+    "-fallow-store-data-races",  # no two threads share a block of lanes
+]
+
+
+def compiler_takes(flag: str) -> bool:
+    compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
+    command = [*compiler, "-Werror", flag, "-fsyntax-only", "-xc", os.devnull]
+    return (
+        bool(shutil.which(compiler[0]))
+        and not subprocess.run(command, capture_output=True).returncode
+    )
+
+
+FLAGS += [flag for flag in GCC_FLAGS if GNU_COMPILER and compiler_takes(flag)]
 
 # Each vector build's flags, and its lanes for each kernel. Several vectors in flight hide latency.
 BUILDS: dict[str, tuple[list[str], dict[str, int]]] = {

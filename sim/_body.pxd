@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..fastcore._lanes cimport LANES, Row, at_least, from_zero_to, sqrtf
-from ._world cimport MAX_NEARBY, Cell, Model, Surface
+from ._world cimport MAX_NEARBY, MAY_HIDE, Cell, Model, Surface
 
 cdef struct Body:
     Row x
@@ -61,7 +61,7 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
     cdef int32_t cell_numbers[LANES]
     cdef const Surface* lists[LANES]
     cdef Surface surfaces[LANES]
-    cdef Cell cell
+    cdef Cell cells[LANES]
     cdef Neighbour* slot
     cdef int lane, index, column, row, count = 0, may_hide = 0
     cdef float last_column = model.columns - 1, last_row = model.rows - 1, one = 1
@@ -72,9 +72,11 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
         row = <int>from_zero_to((y.lane[lane] - model.bottom) * model.cells_per_mm, last_row)
         cell_numbers[lane] = row * model.columns + column
     for lane in range(LANES):
-        cell = model.cells[cell_numbers[lane]]
-        lists[lane] = model.surfaces + cell.first
-        count, may_hide = max(count, cell.count), may_hide | cell.may_hide
+        cells[lane] = model.cells[cell_numbers[lane]]
+    for lane in range(LANES):
+        lists[lane] = model.surfaces + cells[lane].first
+        count = max(count, cells[lane].count & ~MAY_HIDE)
+        may_hide |= cells[lane].count & MAY_HIDE
     nearby.count, nearby.may_hide = count, may_hide
 
     for index in range(count):

@@ -1,10 +1,11 @@
 """An arena and a robot model, laid out for the kernels."""
 
-from libc.stdint cimport int16_t, int32_t
+from libc.stdint cimport int32_t
 
 cdef enum:
     MAX_NEARBY = 128  # surfaces in reach of one cell
     MAX_LIGHTS = 16
+    MAY_HIDE = 0x10000
 
 cdef struct Surface:  # a wall, or a cylinder if it has no length
     float x
@@ -17,8 +18,7 @@ cdef struct Surface:  # a wall, or a cylinder if it has no length
 
 cdef struct Cell:  # the surfaces in reach of one square of the floor, in the arena's order
     int32_t first
-    int16_t count
-    int16_t may_hide  # whether one of them may hide another
+    int32_t count  # plus MAY_HIDE, if one of them may hide another
 
 cdef struct Sensor:
     float axis_x

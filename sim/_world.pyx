@@ -49,7 +49,7 @@ cdef class World:
         model.half_turn_per_mm = 0.5 / profile.wheel_base_mm
         model.lag_ms = profile.lag_ms
 
-        if len(arena.lights) > MAX_LIGHTS or grid.cells["count"].max() > MAX_NEARBY:
+        if len(arena.lights) > MAX_LIGHTS or (grid.cells["count"] % MAY_HIDE).max() > MAX_NEARBY:
             raise ValueError("the arena is past the kernel's limits")
         model.light_count = len(arena.lights)
         for index in range(model.light_count):

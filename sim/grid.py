@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from .arena import Arena, Point, nearest_points
 
-MAX_NEARBY = 128  # as in _world.pxd
-CELL = np.dtype([("first", np.int32), ("count", np.int16), ("may_hide", np.int16)])
+MAX_NEARBY, MAY_HIDE = 128, 0x10000  # as in _world.pxd
+CELL = np.dtype([("first", np.int32), ("count", np.int32)])
 FINEST_CELL_MM = 10.0
 MAX_CELLS = 250_000
 PAIRS_AT_ONCE = 50_000  # bounds the memory of the visibility test
@@ -70,20 +70,21 @@ def build_grid(arena: Arena, radius_mm: float, reach_mm: float) -> Grid:
     members = np.zeros((rows * columns, depth + 1), np.uint16)  # surfaces from 1, then zeros
     for number, (cell, slot) in enumerate(found, 1):
         members[cell, slot - 1] = number
-    cells = np.zeros(rows * columns, CELL)
-    cells["count"] = counts
+    may_hide = np.zeros(rows * columns, bool)
     for seen_slot, screen_slot in permutations(range(depth), 2):
-        undecided = is_floor & (counts > max(seen_slot, screen_slot)) & (cells["may_hide"] == 0)
+        undecided = is_floor & (counts > max(seen_slot, screen_slot)) & ~may_hide
         cell = np.flatnonzero(undecided)
         for part in np.array_split(cell, len(cell) // PAIRS_AT_ONCE + 1):
             corners = _centres(part, columns, origin, cell_mm) + CORNERS[:, None] * cell_mm
             seen, screen = (surfaces[members[part, slot] - 1] for slot in (seen_slot, screen_slot))
-            cells["may_hide"][part] = _may_hide(corners, seen, screen)
+            may_hide[part] = _may_hide(corners, seen, screen)
 
     # Cells with the same members share one list.
     _, examples, list_numbers = np.unique(
         members.view(f"V{members.strides[0]}").ravel(), return_index=True, return_inverse=True
     )
+    cells = np.zeros(rows * columns, CELL)
+    cells["count"] = counts + MAY_HIDE * may_hide
     cells["first"] = (np.cumsum(counts[examples]) - counts[examples])[list_numbers]
     listed = members[examples].ravel()
     listed = np.pad(listed[listed > 0], (0, depth + 1))  # lanes may read on past the last list

@@ -1,4 +1,4 @@
-"""Run the docs' examples. `console` blocks take a robot, a cluster or minutes, so are only parsed."""
+"""Run the docs' examples. `console` blocks need a robot or much time, so are only parsed."""
 
 import os
 import re

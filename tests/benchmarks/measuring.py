@@ -1,6 +1,7 @@
 """Time whole runs, on chosen cores, and print the results."""
 
 import os
+import select
 import subprocess
 import sys
 import time
@@ -22,7 +23,6 @@ open("seconds", "w").write(str(time.perf_counter() - began))
 
 class Usage(NamedTuple):
     seconds: float
-    cpu_seconds: float
     megabytes: float
 
 
@@ -56,13 +56,13 @@ def timed(*words, cores=1, env=None, program=KHEVO):
         process = subprocess.Popen(
             [program, *map(str, words)], env=os.environ | (env or {}), **quiet
         )
-    megabytes = 0
-    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+    megabytes, ending = 0, os.pidfd_open(process.pid)
+    while not select.select([ending], [], [], 0.05)[0]:
         megabytes = max(megabytes, peak_megabytes(process.pid))
-        time.sleep(0.004)
-    process.returncode = ended[1]
-    assert not process.returncode, words
-    return Usage(time.perf_counter() - began, ended[2].ru_utime + ended[2].ru_stime, megabytes)
+    seconds = time.perf_counter() - began
+    os.close(ending)
+    assert not process.wait(), words
+    return Usage(seconds, megabytes)
 
 
 def steps_of_last_run():

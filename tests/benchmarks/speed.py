@@ -60,10 +60,8 @@ def targets():
 def searching(algorithm, population):
     square = math.ceil(math.sqrt(population)) ** 2
     return {
-        "algorithm": {
-            "name": algorithm,
-            "population": square if algorithm == "cellular-ea" else population,
-        }
+        "algorithm.name": algorithm,
+        "algorithm.population": square if algorithm == "cellular-ea" else population,
     }
 
 

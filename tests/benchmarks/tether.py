@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import subprocess
 import sys
 import time
 from contextlib import ExitStack
@@ -87,7 +88,14 @@ def stopping():
             changes = settings(start_from="forward.json")
             with (
                 RobotOnPty() as robot,
-                started("evolve", "salomon-constrained", "--port", robot.port, *changes) as host,
+                started(
+                    "evolve",
+                    "salomon-constrained",
+                    "--port",
+                    robot.port,
+                    *changes,
+                    stderr=subprocess.DEVNULL,
+                ) as host,
             ):
                 wait_until(lambda: robot.firmware.commanded[0] in (8, 9))
                 time.sleep(0.1 + 0.0125 * attempt)
