@@ -42,16 +42,16 @@ def compiler_takes(flag: str) -> bool:
 
 FLAGS += [flag for flag in GCC_FLAGS if GNU_COMPILER and compiler_takes(flag)]
 
-# Each vector build's flags, and its lanes for each kernel. Several vectors in flight hide latency.
-BUILDS: dict[str, tuple[list[str], dict[str, int]]] = {
-    "baseline": ([], {"khepera": 16, "phototaxis": 32})
+# Each instruction set's flags, and the lanes of its builds. Several vectors in flight hide latency;
+# narrow builds suit a generation of a few trials.
+BUILDS: dict[str, tuple[list[str], dict[str, list[int]]]] = {
+    "baseline": ([], {"khepera": [16], "phototaxis": [32]})
 }
 if platform.machine() == "x86_64" and sys.platform == "linux":
     avx2 = ["-mavx2", "-mprefer-vector-width=256"]
     avx512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")] + ["-mprefer-vector-width=512"]
-    BUILDS["avx2"] = avx2, {"khepera": 32, "phototaxis": 64}
-    BUILDS["avx512"] = avx512, {"khepera": 64, "phototaxis": 64}
-    BUILDS["narrow"] = avx2, {"khepera": 8}  # for a generation of a few trials
+    BUILDS["avx2"] = avx2, {"khepera": [8, 32], "phototaxis": [64]}
+    BUILDS["avx512"] = avx512, {"khepera": [8, 16, 64], "phototaxis": [64]}
 
 
 def lay_out_view() -> None:
@@ -92,9 +92,10 @@ def extension(
 
 lay_out_view()
 modules = [
-    extension(f"sim/_{kernel}.pyx", f"_{build}", lanes, flags)
+    extension(f"sim/_{kernel}.pyx", f"_{build}" + f"_{lanes}" * (lanes != widths[-1]), lanes, flags)
     for build, (flags, lanes_by_kernel) in BUILDS.items()
-    for kernel, lanes in lanes_by_kernel.items()
+    for kernel, widths in lanes_by_kernel.items()
+    for lanes in widths
 ]
 modules += [extension(pyx.as_posix()) for part in PARTS for pyx in sorted(Path(part).glob("*.pyx"))]
 found = find_packages(include=[*PARTS, *(f"{part}.*" for part in PARTS)], exclude=["host._top"])

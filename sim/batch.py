@@ -8,11 +8,9 @@ from numpy.typing import NDArray
 from ..fastcore import Network, TrialRules
 from . import _khepera as one_lane
 from ._world import World
-from .kernels import khepera, narrow_khepera
+from .kernels import khepera_for
 from .trace import KHEPERA_CHANNELS, Floats, Trace, Trials, channel_count, without_ambient
 
-MOST_NARROW_JOBS = 24  # more than this repay the wide kernel's idle lanes
-MOST_WIDE_WEIGHTS = 3_000  # with more, its lanes' weights overflow a megabyte of cache
 NO_AMBIENT_CHANNELS = without_ambient(KHEPERA_CHANNELS)
 
 
@@ -43,9 +41,7 @@ class KheperaBatch:
         data = None
         if record:
             data = np.empty((channel_count(KHEPERA_CHANNELS), self.rules.steps, jobs), np.float32)
-        narrow = jobs <= MOST_NARROW_JOBS or self.network.weight_count > MOST_WIDE_WEIGHTS
-        kernel = one_lane if jobs <= 2 else narrow_khepera if narrow else khepera
-        kernel.run_trials(
+        khepera_for(jobs, self.network.weight_count).run_trials(
             self.world,
             self.network.shape,
             self.rules.as_struct(self.network),

@@ -23,6 +23,7 @@ CROWD = settings(algorithm__population=100, task__trials=3)
         ["salomon-constrained"],
         ["salomon-constrained", *CROWD, *settings(arena__name="maze", task__stall_steps=9)],
         ["lamp", *settings(controller__name="leaky", robot__spread=1, arena__name="lamp")],
+        ["corridor"],
         ["phototaxis"],
     ],
     ids=lambda words: words[0],

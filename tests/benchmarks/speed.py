@@ -90,9 +90,11 @@ def interfaces():
     )
     for task, name in TASKS.items():
         for population in POPULATIONS:
-            changes, _ = lasting(2, name, searching("es", population))
-            speeds = [by_fresh_python(name, changes, cores=n) for n in (1, 2)]
-            speeds += [by_command(name, changes, cores=n)[0] for n in (1, 2)]
+            changes, _ = lasting(3, name, searching("es", population))
+            speeds = [
+                max(by_fresh_python(name, changes, cores=n) for _ in range(2)) for n in (1, 2)
+            ]
+            speeds += [max(by_command(name, changes, cores=n)[0] for _ in range(2)) for n in (1, 2)]
             speeds += [by_fresh_python(name, changes, env={"KHEVO_SIMD": b}) for b in builds[1:]]
             row(task, f"{population:,}", *map(millions, speeds))
 
