@@ -14,8 +14,11 @@ from ..champions import Champion
 from ..scene import Scene, champion_scene
 from ..text import printable
 
-# Okabe and Ito's colours, which the colour-blind can tell apart.
-COLOURS = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333", "#999933"
+# Okabe and Ito's colours, which the colour-blind can tell apart, and then some of Paul Tol's.
+COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333"),
+    *("#999933", "#882255", "#332288", "#44aa99", "#999999"),
+)
 WIDTH_INCHES = 9.5
 COST_AXES = {"evaluations": ("evaluations", 1), "robot_seconds": ("robot time (minutes)", 60)}
 MOST_NUMBERED_WEIGHTS = 120

@@ -67,6 +67,7 @@ def _scale_fitness(axes: Axes, cells: Sequence[Cell], upright: bool = True) -> N
         )
         set_scale("symlog", linthresh=10 ** np.floor(np.log10(max(nearest, 1e-9))))
         axis.set_major_formatter(PLAIN_NUMBERS)
+        axes.autoscale(axis="y" if upright else "x")
 
 
 def curves_figure(cells: Sequence[Cell], curves: dict[int, list[Curve]]) -> Figure:
@@ -74,10 +75,10 @@ def curves_figure(cells: Sequence[Cell], curves: dict[int, list[Curve]]) -> Figu
     figure, [axes] = grid(1, len(costs), 3.4, sharey=True)
     conditions = grouped(cells, lambda cell: cell.condition.label)
     for number, members in enumerate(conditions.values()):
-        shade, style = colour(number), ("-", "--", ":")[number // 8 % 3]
+        shade = colour(number)
         for curve in curves[members[0].number]:
             panel = axes[costs.index(curve.cost)]
-            panel.plot(curve.spent, curve.quartiles[1], style, color=shade, linewidth=1.2)
+            panel.plot(curve.spent, curve.quartiles[1], color=shade, linewidth=1.2)
             panel.fill_between(curve.spent, *curve.quartiles[::2], color=shade, alpha=0.15, lw=0)
         for panel, cost in zip(axes, costs, strict=True):
             for cell in members:

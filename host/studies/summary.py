@@ -24,7 +24,11 @@ class Cell:
 
     @property
     def budget_text(self) -> str:
-        return "twin" if self.condition.twin else budget_text(self.condition.budgets[self.budget])
+        return (
+            "the whole twin"
+            if self.condition.twin
+            else budget_text(self.condition.budgets[self.budget])
+        )
 
     @property
     def is_last(self) -> bool:

@@ -99,6 +99,8 @@ class StudyDashboard:
         legend = " quartiles" if bar_width >= 10 else ""
         lines = [Text(f"{'':{title_width}}  runs re-tested   stored{legend}", "dim")]
         for n, title in titles.items():
+            if title.cell_len > title_width:  # its end is what tells it from its neighbours
+                title = Text("..") + title[2 - title_width :]
             title.truncate(title_width, overflow="crop", pad=True)
             if n in quartiles:
                 retested = number(quartiles[n][1]) if progress.retested[n] else "-"

@@ -118,7 +118,7 @@ def scaling():
                 "controller": {"name": controller, "hidden": hidden}
             }
     cases["recover"] = {"task.reset": "recover"}
-    row("Corridor", "Million steps/s", header=True)
+    row("Case", "Speed", header=True)
     for title, changes in cases.items():
         row(title, millions(lasting(1.5, "salomon-constrained", changes)[1]))
     row("the wire in lock-step", f"{_wire_speed() / 1e6:.4f}")
