@@ -108,7 +108,7 @@ def is_database(path: Path) -> bool:
 def _connect(path: Path) -> sqlite3.Connection:
     # Even a reader asks for write access, so that SQLite can roll back a crashed write.
     uri = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(uri, BUSY_SECONDS, uri=True, check_same_thread=False)
+    return sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False)
 
 
 @contextmanager
