@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -44,6 +45,16 @@ def test_each_part_imports_only_what_it_may(folder):
         allowed |= sys.stdlib_module_names | CYTHON
         for module in imports_of(path):
             assert any(f"{module}.".startswith(f"{root}.") for root in allowed), f"{path}: {module}"
+
+
+def test_every_data_file_goes_into_the_wheel():
+    setuptools = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]
+    packages = [path.parent for path in ROOT.glob("host/**/__init__.py")]
+    patterns = setuptools["package-data"]["*"]
+    shipped = {path for package in packages for glob in patterns for path in package.glob(glob)}
+    assert {
+        path for path in ROOT.glob("host/**/*.*") if path.suffix not in (".py", ".pyc")
+    } <= shipped
 
 
 def test_the_host_never_imports_a_folder_by_its_bare_name():
