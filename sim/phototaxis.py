@@ -53,7 +53,7 @@ class PhototaxisBatch:
 
 def make_starts(headings_deg: ArrayLike, lights: ArrayLike) -> Floats:
     """The kernel's rows: the heading's cosine and sine, and the light's x and y."""
-    headings = np.radians(headings_deg)
+    headings = np.radians(np.asarray(headings_deg, np.float64))
     starts = np.empty((len(headings), 4), np.float32)
     starts[:, 0], starts[:, 1], starts[:, 2:] = np.cos(headings), np.sin(headings), lights
     return starts
@@ -78,7 +78,7 @@ def frevo_lights(count: int) -> NDArray[np.float64]:
     """FREVO seeds each trial's light by the trial's number alone, so they never change."""
     streams = (_java_random(FREVO_LIGHT_SEED + trial) for trial in range(count))
     bounds = (360, LIGHT_DISTANCES, LIGHT_DISTANCES)
-    return _light_positions(np.array([[next(bits) % n for n in bounds] for bits in streams]))
+    return _light_positions(np.array([[next(bits) % n for n in bounds] for bits in streams], float))
 
 
 def _light_positions(draws: NDArray[np.float64]) -> NDArray[np.float64]:
