@@ -53,7 +53,9 @@ def test_every_data_file_goes_into_the_wheel():
     patterns = setuptools["package-data"]["*"]
     shipped = {path for package in packages for glob in patterns for path in package.glob(glob)}
     assert {
-        path for path in ROOT.glob("host/**/*.*") if path.suffix not in (".py", ".pyc")
+        path
+        for path in ROOT.glob("host/**/*.*")
+        if ".py" not in path.suffixes and ".pyc" not in path.suffixes
     } <= shipped
 
 

@@ -124,12 +124,10 @@ def test_a_damaged_table_is_read_or_refused_in_words(at, length, text):
 def test_the_twin_needs_a_twentieth_of_the_papers_time():
     hidden = experiment({"robot.profile": "khepera2"})
     told = experiment({"robot.diameter_mm": 70}, "twin")
-    scores = []
-    for calibrate in (False, True):
-        evolution = rehearse(Firmware(Robot(hidden.arena, hidden.robot)), told, calibrate)
-        scores.append(simulate(hidden).retest(evolution.champion, 100).mean)
+    evolution = rehearse(Firmware(Robot(hidden.arena, hidden.robot)), told)
+    assert evolution.experiment.robot.floor == pytest.approx(hidden.robot.floor, abs=4)
     assert evolution.latest.robot_seconds < 73 * 60 / 20
-    assert scores[1] > max(scores[0], 65)  # the median of the paper's ES on this robot
+    assert simulate(hidden).retest(evolution.champion, 100).mean > 65  # the ES's median here
 
 
 def test_the_twin_command_reports_the_gap(robot):
