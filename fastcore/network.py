@@ -51,10 +51,8 @@ class Network:
     @property
     def leak_shares(self) -> list[float]:
         """For each neuron, how much of the way to its new value it goes in one update."""
-        leaky = self.wiring == Wiring.LEAKY
-        return [1 / 4 ** (1 + unit % 3) if leaky else 1.0 for unit in range(self.hidden)] + [
-            1.0
-        ] * 2
+        slow = self.hidden if self.wiring == Wiring.LEAKY else 0
+        return [1 / 4 ** (1 + n % 3) if n < slow else 1.0 for n in range(self.hidden + 2)]
 
     @property
     def neuron_sizes(self) -> list[int]:

@@ -2,9 +2,7 @@
 
 import os
 import signal
-import sys
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -122,7 +120,7 @@ def _run_on_robot(session: Session, port: str, shutdown: Shutdown) -> None:
             await run_tethered(session, recorder, rig)
 
     prompts = getattr(session.experiment.task, "reset", None) == "prompt"
-    drive(work, session.experiment, port, shutdown, partial(print, file=sys.stderr), keys=prompts)
+    drive(work, session.experiment, port, shutdown, keys=prompts)
 
 
 class Simulator:

@@ -4,8 +4,9 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from .errors import InputError
 
@@ -54,22 +55,28 @@ def read_toml(path: Path) -> Table:
     return table
 
 
-def write_new(path: Path, content: str | bytes) -> None:
-    with file_errors(path, "write"), path.open("xb") as file:
-        file.write(content.encode() if isinstance(content, str) else content)
-
-
 @contextmanager
-def new_text_file(path: Path) -> Iterator[TextIO]:
+def _new_file(path: Path) -> Iterator[BinaryIO]:
     """A file that is whole or absent afterwards."""
     with file_errors(path, "write"):
-        file = path.open("x", encoding="utf-8", newline="")
+        file = path.open("xb")
         try:
             with file:
                 yield file
         except BaseException:
             path.unlink()
             raise
+
+
+def write_new(path: Path, content: str | bytes) -> None:
+    with _new_file(path) as file:
+        file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def new_text_file(path: Path) -> Iterator[TextIO]:
+    with _new_file(path) as file, TextIOWrapper(file, "utf-8", newline="") as text:
+        yield text
 
 
 def refuse_existing(path: Path) -> None:

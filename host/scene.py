@@ -33,7 +33,6 @@ class Scene:
     lights: list[Points]
     robot_radius: float
     sensor_directions_deg: tuple[float, ...] = ()
-    unit: str = "mm"
     poses: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4)))  # x, y, cos, sin
     trace: Trace | None = None
 
@@ -93,9 +92,7 @@ def phototaxis_scene(light_cm: NDArray[Any], poses: Floats, trace: Trace | None 
     square = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1), (-1, -1)], float) * HALF_SIDE_CM
     edge = HALF_SIDE_CM + REACH_CM
     light = UNIT_CIRCLE * REACH_CM + light_cm * (1, -1)
-    scene = Scene(
-        ((-edge, -edge), (edge, edge)), [square], [light], PHOTOTAXIS_RADIUS_CM, unit="cm"
-    )
+    scene = Scene(((-edge, -edge), (edge, edge)), [square], [light], PHOTOTAXIS_RADIUS_CM)
     return scene.with_poses(poses[:, [0, 1, 3, 2]] * (1, -1, 1, 1), trace)
 
 

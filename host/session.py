@@ -36,6 +36,10 @@ class Session:
         return Recorder(self.path, self.evolution, self.port, new=self.new)
 
 
+def default_path(experiment: Experiment) -> Path:
+    return unused_path(f"{experiment.name}-{experiment.seed}", SUFFIX)
+
+
 def begin(
     experiment: Experiment,
     path: Path | None = None,
@@ -47,7 +51,7 @@ def begin(
     if port:
         experiment = for_a_port(experiment)
     simulation = simulate(experiment, load_fitness(experiment, on_a_port=bool(port)), threads)
-    path = path or unused_path(f"{experiment.name}-{experiment.seed}", SUFFIX)
+    path = path or default_path(experiment)
     return Session(Evolution(experiment, algorithm), simulation, path, port, new=True)
 
 

@@ -1,5 +1,6 @@
 """Wording shared by messages and displays."""
 
+import sys
 from collections.abc import Iterable
 
 
@@ -9,6 +10,11 @@ def printable(text: str) -> str:
         character if character.isprintable() or character == "\n" else ascii(character)[1:-1]
         for character in text
     )
+
+
+def say(text: str) -> None:
+    """A remark for the user, kept off standard output."""
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:

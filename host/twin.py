@@ -13,6 +13,7 @@ from .calibration import fit_survey, survey
 from .errors import InputError
 from .evolution import Evolution
 from .experiments import Experiment, KheperaTask, Robot, Stop
+from .experiments.schema import MAX_SPREAD
 from .link import Khepera
 from .session import for_a_port
 from .streams import Stream
@@ -22,7 +23,6 @@ from .tether import Attendant, Rig, TetheredEvaluator
 # A finalist for each multiple of robot.spread: bold ones win on a true twin, wary on a poor one.
 SPREAD_FACTORS = 0.5, 1, 2, 4
 ROUNDS = 2
-MAX_SPREAD = 5
 REHEARSAL_BAUD = 38400
 
 

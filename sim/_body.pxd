@@ -90,7 +90,7 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
             slot.start_x.lane[lane], slot.start_y.lane[lane] = start_x, start_y
             slot.along_x.lane[lane], slot.along_y.lane[lane] = along_x, along_y
             slot.clearance.lane[lane] = surfaces[lane].clearance
-            slot.gap_mm.lane[lane] = share
+            slot.gap_mm.lane[lane] = share  # held here for the next loop
     for index in range(count):  # in a loop of its own, several roots and divisions overlap
         slot = &nearby.slots[index]
         for lane in range(LANES):

@@ -96,6 +96,10 @@ class Method(Choice, frozen=True):
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         raise NotImplementedError
 
+    def candidates(self, generation: int) -> int | None:
+        """How many a generation has at most, where the settings alone tell."""
+        return getattr(self, "population", None)
+
 
 def best_first(fitness: Fitness, count: int | None = None) -> NDArray[np.intp]:
     """The best `count`, or all. Ties keep their order."""

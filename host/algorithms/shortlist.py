@@ -1,5 +1,6 @@
 """Pick among a few given genomes by successive halving."""
 
+import math
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +16,9 @@ class ShortlistSettings(Method, frozen=True, tag="shortlist"):
         if {len(genome) for genome in self.genomes} != {layout.size}:
             raise ValueError(f"algorithm.genomes: give one or more lists of {layout.size} genes")
         return Shortlist(np.array(self.genomes), layout, rng)
+
+    def candidates(self, generation: int) -> int:
+        return math.ceil(len(self.genomes) * 0.5 ** (generation - 1)) or 1
 
 
 class Shortlist(Algorithm):

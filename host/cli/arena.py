@@ -17,7 +17,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-
     from ...sim import pose_from_degrees
     from ..errors import InputError
     from ..experiments import ARENAS, dotted_layer, load_experiment

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -45,21 +46,23 @@ def measure(experiment: "Experiment", arguments: Namespace) -> tuple["Calibratio
     from ..calibration.survey import Survey
     from ..shutdown import Shutdown
     from ..tether import Rig
+    from ..tether.driving import drive
     from ..text import duration
     from ..ui.drive_view import showing_robot
-    from .tethered import on_robot
 
     base = experiment.robot
     assert base
 
     async def work(rig: Rig) -> tuple[Survey, float]:
-        options.say(f"Calibrating. Expect it to take {duration(SURVEY_SECONDS)}.")
+        say(f"Calibrating. Expect it to take {duration(SURVEY_SECONDS)}.")
         wanted = not getattr(arguments, "json", False)
         with showing_robot(rig, f"Calibrating on {arguments.port}", shutdown, wanted):
             return await survey(rig, base), rig.robot_seconds
 
     with Shutdown() as shutdown:
-        measured, seconds = on_robot(work, experiment, arguments.port, arguments, shutdown)
+        measured, seconds = drive(
+            work, experiment, arguments.port, shutdown, arguments.baud, arguments.log_wire
+        )
     return fit_survey(measured, base), seconds
 
 
@@ -72,5 +75,5 @@ def save(calibration: "Calibration", path: Path, show: bool = True) -> None:
     if show:
         print_calibration(calibration)
     for sensor in calibration.dead:
-        options.say(f"Sensor {sensor} is dead: it did not respond to the wall.")
-    options.say(f"The profile is in {path}; use it with --set robot.profile={path}")
+        say(f"Sensor {sensor} is dead: it did not respond to the wall.")
+    say(f"The profile is in {path}; use it with --set robot.profile={path}")

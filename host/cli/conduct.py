@@ -9,10 +9,9 @@ from ..errors import KhevoError
 from ..runs import Recorder, Run, Telemetry
 from ..session import Session, run_offline
 from ..shutdown import Shutdown
-from ..text import duration
+from ..text import duration, say
 from ..ui.lines import LinePrinter
 from ..ui.refresh import has_screen, refreshing
-from .options import say
 
 OFFLINE_KEYS = "Ctrl-C stop (the run can be resumed)"
 TETHERED_KEYS = "p pause   r redo this trial   s stop after this generation   Ctrl-C stop now"
@@ -40,7 +39,7 @@ def conduct(session: Session, arguments: Namespace, summarise: bool = True) -> N
                 run_offline(session, recorder, shutdown)
             else:
                 from ..tether import Rig, expected_seconds, run_tethered
-                from .tethered import on_robot
+                from ..tether.driving import drive
 
                 async def evolve(rig: Rig) -> None:
                     recorder = record()
@@ -50,7 +49,14 @@ def conduct(session: Session, arguments: Namespace, summarise: bool = True) -> N
                     display(rig.telemetry)
                     await run_tethered(session, recorder, rig)
 
-                on_robot(evolve, session.experiment, session.port, arguments, shutdown)
+                drive(
+                    evolve,
+                    session.experiment,
+                    session.port,
+                    shutdown,
+                    arguments.baud,
+                    arguments.log_wire,
+                )
     except KhevoError as error:
         if opened:
             error.add_note(

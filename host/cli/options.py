@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 import os
-import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from ...protocol import BAUD_RATES
 from ..limits import MAX_THREADS
-from ..text import printable
+from ..text import say
 
 if TYPE_CHECKING:
     from ..experiments import Experiment, Layer
@@ -103,11 +102,6 @@ def changes(arguments: Namespace) -> list["Layer"]:
         if (value := getattr(arguments, option, None)) is not None:
             layers.append(dotted_layer({key: value}, f"--{option}"))
     return layers
-
-
-def say(text: str) -> None:
-    """A remark for the user, kept off standard output."""
-    print(printable(text), file=sys.stderr, flush=True)
 
 
 def announce_fitness(experiment: "Experiment") -> None:

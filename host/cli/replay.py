@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -97,7 +98,7 @@ def _show(scene: "Scene", champion: "Champion", title: str, gif_path: Path | Non
         from ..pictures import gif
 
         write_new(gif_path, gif(scene))
-        options.say(f"{title}: saved in {gif_path}")
+        say(f"{title}: saved in {gif_path}")
     elif has_screen():
         with Shutdown() as shutdown, Screen(console) as screen:
             view = ReplayView(scene, champion, title, screen)
@@ -111,19 +112,21 @@ def _drive(champion: "Champion", title: str, arguments: Namespace) -> None:
     from ..session import for_a_port
     from ..shutdown import Shutdown
     from ..tether import Rig, trial_seconds
+    from ..tether.driving import drive
     from ..text import duration, number
     from ..ui.drive_view import showing_robot
-    from .tethered import on_robot
 
     experiment = for_a_port(champion.experiment, evolving=False)
 
-    async def drive(rig: Rig) -> float:
-        options.say(f"Expect it to take {duration(trial_seconds(rig.task))}.")
+    async def one_trial(rig: Rig) -> float:
+        say(f"Expect it to take {duration(trial_seconds(rig.task))}.")
         with showing_robot(rig, title, shutdown):
             await rig.prepare()
             rules = rig.task.rules()
             return (await rig.trial(champion.network, champion.weights, rules, experiment.seed))[0]
 
     with Shutdown() as shutdown:
-        fitness = on_robot(drive, experiment, arguments.port, arguments, shutdown)
+        fitness = drive(
+            one_trial, experiment, arguments.port, shutdown, arguments.baud, arguments.log_wire
+        )
     print(f"The trial scored {number(fitness)} by Salomon's Eq. 4.")

@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from ..text import say
 from . import options
 
 
@@ -22,7 +23,7 @@ def run(arguments: Namespace) -> None:
     with Run(arguments.file) as run:
         experiment, latest = amend_run(run, options.changes(arguments)), run.latest()
         if run.status().phase == "finished" and share_done(experiment.stop, latest) >= 1:
-            options.say(
+            say(
                 f"{run.path} finished at generation {latest.generation}. "
                 f"To go further, add --generations {2 * latest.generation}."
             )

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from ..limits import MAX_RETEST_TRIALS
+from ..text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -49,15 +50,15 @@ def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> 
     from ..shutdown import Shutdown
     from ..tasks import load_fitness
     from ..tether import Rig, TetheredEvaluator, trial_seconds
+    from ..tether.driving import drive
     from ..text import duration
     from ..ui.drive_view import showing_robot
-    from .tethered import on_robot
 
     experiment = for_a_port(champion.experiment, evolving=False)
     fitness = load_fitness(experiment, on_a_port=True)
 
     async def retest(rig: Rig) -> "Retest":
-        options.say(f"Expect it to take {duration(trials * trial_seconds(rig.task))}.")
+        say(f"Expect it to take {duration(trials * trial_seconds(rig.task))}.")
         with showing_robot(
             rig, f"{experiment.name} on {rig.robot.port}", shutdown, not arguments.json
         ):
@@ -66,4 +67,6 @@ def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> 
             return await evaluator.retest(champion.weights, trials)
 
     with Shutdown() as shutdown:
-        return on_robot(retest, experiment, arguments.port, arguments, shutdown)
+        return drive(
+            retest, experiment, arguments.port, shutdown, arguments.baud, arguments.log_wire
+        )

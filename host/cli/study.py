@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -87,8 +88,8 @@ def _check(plan: "Plan", port: str | None) -> None:
 def _announce(study: "Study", where: str) -> None:
     plan = study.plan
     left = plan.run_count - study.done_count()
-    options.say(f"{plan.name}: {plan.description}" if plan.description else plan.name)
-    options.say(f"{left:,} of {plan.run_count:,} runs to do {where}, recorded in {study.path}")
+    say(f"{plan.name}: {plan.description}" if plan.description else plan.name)
+    say(f"{left:,} of {plan.run_count:,} runs to do {where}, recorded in {study.path}")
 
 
 def _run_offline(plan: "Plan", path: Path, arguments: Namespace) -> None:
@@ -127,7 +128,7 @@ def _run_tethered(plan: "Plan", path: Path, arguments: Namespace) -> None:
     with open_recorder(path, plan, arguments.port) as recorder, Study(path) as study:
         _announce(study, f"on {arguments.port}")
         each = [expected_seconds(Evolution(c.experiment)) for c in study.plan.conditions]
-        options.say(f"Expect it to take {duration(sum(each[n] for n, _ in study.pending()))}.")
+        say(f"Expect it to take {duration(sum(each[n] for n, _ in study.pending()))}.")
         with noting("The study is saved: the same command goes on."):
             _run_in_turn(study, recorder, arguments)
 

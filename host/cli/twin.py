@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from ..text import say
 from . import options
 
 
@@ -22,8 +23,8 @@ def run(arguments: Namespace) -> None:
     from ..errors import noting
     from ..experiments import load_experiment
     from ..files import refuse_existing, unused_path
-    from ..runs import SUFFIX, Run
-    from ..session import begin
+    from ..runs import Run
+    from ..session import begin, default_path
     from ..tasks import load_fitness, usable_cores
     from ..text import number
     from ..twin import check_twin, shortlisted
@@ -33,7 +34,7 @@ def run(arguments: Namespace) -> None:
     experiment = load_experiment(arguments.experiment, options.changes(arguments))
     check_twin(experiment)
     assert experiment.robot
-    path = arguments.out or unused_path(f"{experiment.name}-{experiment.seed}", SUFFIX)
+    path = arguments.out or default_path(experiment)
     refuse_existing(path)
     options.announce_fitness(experiment)
     fitness, twin, seconds = load_fitness(experiment, on_a_port=True), experiment.robot, 0.0
@@ -41,7 +42,7 @@ def run(arguments: Namespace) -> None:
         calibration, seconds = measure(experiment, arguments)
         twin = calibration.profile
         save(calibration, unused_path(f"{path.stem}-profile", ".toml"), show=not arguments.json)
-    options.say("Evolving the finalists on the twin. The robot rests meanwhile.")
+    say("Evolving the finalists on the twin. The robot rests meanwhile.")
     with noting("To spare the robot another calibration, add --no-calibrate and name its profile."):
         tethered = shortlisted(
             experiment, twin, seconds, fitness, arguments.threads or usable_cores()
@@ -52,7 +53,7 @@ def run(arguments: Namespace) -> None:
         for real in finished.retests()[-1:]:
             trials = max(experiment.retest_trials, 1)
             simulated = session.simulation.retest(finished.champion, trials).mean
-            options.say(
+            say(
                 f"The twin scores it {number(simulated)} and the port {number(real.mean)}: "
                 f"a gap of {real.mean - simulated:+.3g}."
             )

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from ..text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ def run(arguments: Namespace) -> None:
         elif isinstance(file, Run):
             after = max(file.latest().generation - EARLIER_GENERATIONS, 0)
             _follow(file, LinePrinter(file, arguments.json, after, file.event_count()), shutdown)
-            options.say("\n".join(result_lines(file)))
+            say("\n".join(result_lines(file)))
         else:
             _follow(file, ProgressPrinter(file), shutdown)
             file.reload()
@@ -62,7 +63,7 @@ def _follow(file: "Reader", print_news: Callable[[], object], shutdown: "Shutdow
         if not status.active:
             return
         if status.phase != phase:
-            options.say(f"{status.phase}: {status.message}".removesuffix(": "))
+            say(f"{status.phase}: {status.message}".removesuffix(": "))
         phase = status.phase
         time.sleep(REFRESH_SECONDS)
         shutdown.check()

@@ -22,6 +22,7 @@ from ..streams import MAX_SEED, RETEST_GENERATION, Stream
 MAX_STEPS = 100_000
 MAX_TRIALS = 10_000
 MAX_ARENAS = 64
+MAX_SPREAD = 5
 MAX_GENES = 100_000
 MAX_GENES_IN_A_MATRIX = 2_000  # CMA-ES and rotation hold a square of them
 MAX_POPULATION_GENES = 20_000_000
@@ -109,8 +110,8 @@ class Robot(Profile):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.spread <= 5:
-            raise ValueError(f"spread must be from 0 to 5, not {self.spread:g}")
+        if not 0 <= self.spread <= MAX_SPREAD:
+            raise ValueError(f"spread must be from 0 to {MAX_SPREAD}, not {self.spread:g}")
 
 
 class Stop(Settings, frozen=True):

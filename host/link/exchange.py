@@ -42,10 +42,8 @@ class Link(asyncio.Protocol):
         self._lines: deque[bytes] = deque(maxlen=MAX_QUEUED_LINES)
         self._news, self._turn = asyncio.Event(), asyncio.Lock()
         self._in_doubt = True
-        self._may_come = {
-            "B",
-            "N",
-        }  # letters that were asked since the last sure reply, and its own
+        # The letters of the last sure reply, and of all that was asked since: first, the greeting.
+        self._may_come = {"B", "N"}
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self.transport = cast(asyncio.Transport, transport)

@@ -52,8 +52,8 @@ def _retests(run: Run) -> dict[int, Retest]:
     if not (run.port or fitness_reference(run.experiment)):
         simulation, kept = simulate(run.experiment), run.kept_generations()
         for index in np.unique(np.linspace(0, len(kept) - 1, RETESTED_CHAMPIONS).astype(int)):
-            champion = champion_of(run, kept[index])
-            retests[kept[index]] = simulation.retest(champion.weights, RETEST_TRIALS)
+            generation, weights = run.kept_champion(kept[index])
+            retests[generation] = simulation.retest(weights, RETEST_TRIALS)
     return retests | {run.latest().generation: retest for retest in run.retests()}
 
 
@@ -61,7 +61,7 @@ def _curves(run: Run, retests: dict[int, Retest]) -> Figure:
     history = run.sampled_history(CURVE_POINTS)
     costs = [name for name in COST_AXES if getattr(history[-1], name)]
     figure, [axes] = grid(1, len(costs), 3, sharey=True)
-    retested_at = [next(run.history(after=generation - 1)) for generation in retests]
+    retested_at = [run.generation(generation) for generation in retests]
     mean, low, high = np.array([r[1:4] for r in retests.values()], float).reshape(-1, 3).T
     for panel, cost in zip(axes, costs, strict=True):
         name, divisor = COST_AXES[cost]

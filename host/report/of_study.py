@@ -13,12 +13,13 @@ from ..studies.store import MEASURES
 from ..studies.summary import Cell, all_cells, median_seed
 from ..text import number
 from ..ui.study_view import failure_lines
-from .document import Heading, Part, Plot, Report, Table
+from .document import Heading, Plot, Report, Table
 from .drawing import champions_figure
 from .statistics import (
     FITNESS_MEASURES,
     Comparison,
     compare,
+    grouped,
     interval,
     is_numeric,
     levels_of,
@@ -32,7 +33,6 @@ from .study_figures import (
     boxes_by_condition,
     curves_figure,
     curves_of,
-    grouped,
 )
 
 MOST_CURVES, MOST_BOXES, MOST_CHAMPIONS, MOST_PANEL_ROWS, MOST_BUDGET_FIGURES = 12, 40, 3, 8, 6
@@ -66,8 +66,7 @@ def study_report(study: Study) -> tuple[Report, list[Comparison]]:
             *(p._replace(name=f"{index}-" * (len(sections) > 1) + p.name) for p in plots),
             Table("Comparisons", [comparison_row(c) for c in compared]),
         ]
-    closing: list[Part] = [Heading("Setup"), Table("What wrote this study", study.versions)]
-    report.parts += closing
+    report.parts += [Heading("Setup"), Table("What wrote this study", study.versions)]
     report.spreadsheets = {
         "results": _result_rows(cells),
         "summary": _summary_rows(cells),
@@ -103,7 +102,8 @@ def _plots(
         for index, (budget, members) in enumerate(by_budget[-MOST_BUDGET_FIGURES:], 1):
             draw = partial(boxes_along, members, across, others[0] if others else "")
             yield Plot(f"boxes-{index}", f"Fitness over seeds, at {budget}.", draw)
-        yield from _advantage(comparisons, across, others, levels)
+        if others:
+            yield from _advantage(comparisons, across, others[0], levels[others[0]])
     else:
         shown = cells if len(cells) <= MOST_BOXES else [cell for cell in cells if cell.is_last]
         budgets = len({cell.budget_text for cell in shown})
@@ -125,20 +125,19 @@ def _plots(
 
 
 def _advantage(
-    comparisons: list[Comparison], across: str, others: list[str], levels: dict[str, list[object]]
+    comparisons: list[Comparison], across: str, key: str, values: list[object]
 ) -> Iterator[Plot]:
-    """The coloured factor's second value against its first."""
-    for key in others[:1]:
-        worse, better = levels[key][:2]
-        chosen = [
-            c
-            for c in comparisons
-            if c.factor == key
-            and (c.first.condition.factors[key], c.second.condition.factors[key]) == (better, worse)
-        ]
-        if chosen:
-            caption = f"{factor_text(key, better)} against {factor_text(key, worse)}, by Eq. 7-9."
-            yield Plot("advantage", caption, partial(advantage_figure, chosen, across))
+    """A factor's second value against its first."""
+    worse, better = values[:2]
+    chosen = [
+        c
+        for c in comparisons
+        if c.factor == key
+        and (c.first.condition.factors[key], c.second.condition.factors[key]) == (better, worse)
+    ]
+    if chosen:
+        caption = f"{factor_text(key, better)} against {factor_text(key, worse)}, by Eq. 7-9."
+        yield Plot("advantage", caption, partial(advantage_figure, chosen, across))
 
 
 def _with_interval(value: float, low: float, high: float) -> str:

@@ -1,16 +1,18 @@
 """Which conditions to compare, and how they compare."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
 from ..studies.summary import Cell
+
+T = TypeVar("T")
 
 RESAMPLES = 1_000
 MOST_LEVELS_PAIRED = 8  # with more, each is compared with the first alone
@@ -61,6 +63,13 @@ def chance_better(first: NDArray[Any], second: NDArray[Any]) -> float:
     return math.erfc(mean / math.sqrt(2 * variance + 1e-300)) / 2
 
 
+def grouped(items: Sequence[T], key: Callable[[T], str]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
+
+
 def is_numeric(levels: Sequence[object]) -> bool:
     return all(type(level) in (int, float) for level in levels)
 
@@ -78,9 +87,7 @@ def levels_of(cells: Sequence[Cell]) -> dict[str, list[Any]]:
 def pairs_in(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell, str]]:
     """One section's cells that differ in one factor. Of a numeric factor, only the extremes."""
     levels = levels_of(cells)
-    by_condition: dict[int, list[Cell]] = {}
-    for cell in cells:
-        by_condition.setdefault(cell.number, []).append(cell)
+    by_condition = grouped(cells, lambda cell: cell.condition.title)
     for earlier, later in combinations(by_condition.values(), 2):
         theirs, ours = earlier[0].condition, later[0].condition
         differing = [k for k, v in ours.factors.items() if theirs.factors.get(k, v) != v]

@@ -1,7 +1,7 @@
 """A study's figures: curves, box plots, and the second paper's Figure 6."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,9 +16,7 @@ from ..studies import Study
 from ..studies.plan import factor_text
 from ..studies.summary import Cell
 from .drawing import COST_AXES, add_legend, colour, grid, label
-from .statistics import FITNESS_MEASURES, Comparison
-
-T = TypeVar("T")
+from .statistics import FITNESS_MEASURES, Comparison, grouped
 
 CURVE_POINTS = 60
 PLAIN_NUMBERS = "{x:,.10g}"  # the usual labels of a log axis are mathtext, which is off
@@ -30,13 +28,6 @@ class Curve(NamedTuple):
     cost: str
     spent: NDArray[np.float64]
     quartiles: NDArray[np.float64]  # (3, points)
-
-
-def grouped(items: Sequence[T], key: Callable[[T], str]) -> dict[str, list[T]]:
-    groups: dict[str, list[T]] = {}
-    for item in items:
-        groups.setdefault(key(item), []).append(item)
-    return groups
 
 
 def other_factors(cell: Cell, *left_out: str) -> str:

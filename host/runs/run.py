@@ -39,6 +39,11 @@ class Run(Reader):
         rows = self._query("SELECT * FROM history ORDER BY generation DESC LIMIT 1")
         return Generation(*rows[0]) if rows else Generation()
 
+    def generation(self, number: int) -> Generation:
+        with RUN.read_errors(self.path):
+            [row] = self._query("SELECT * FROM history WHERE generation = ?", number)
+        return Generation(*row)
+
     def history(self, after: int = 0) -> Iterator[Generation]:
         sql = f"SELECT * FROM history WHERE generation > ? ORDER BY generation LIMIT {ROWS_AT_ONCE}"
         while rows := self._query(sql, after):

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from ..errors import InputError
 from ..experiments import Experiment, Layer, Stop, dotted_layer, file_layers, resolve
 from ..experiments.catalogue import Catalogue
+from ..experiments.schema import MAX_SPREAD
 from ..files import Table, read_toml
 from ..settings import Settings, about
 from ..validation import key_spelled, validate
@@ -69,7 +70,7 @@ class StudyFile(Design, frozen=True):
     description: str = ""
     seeds: Annotated[int, about("", ge=1, le=MAX_SEEDS)] = 20
     first_seed: Annotated[int, about("", ge=0, le=2**62)] = 1
-    robot_tolerance: Annotated[float, about("", ge=0, le=5)] = 0.0
+    robot_tolerance: Annotated[float, about("", ge=0, le=MAX_SPREAD)] = 0.0
     groups: tuple[Group, ...] = ()
 
 

@@ -9,6 +9,7 @@ from typing import TypeVar
 from ..experiments import Experiment
 from ..link import Khepera
 from ..shutdown import Shutdown
+from ..text import say
 from ..ui.keyboard import has_keyboard, reading_keys
 from .attendant import Attendant
 from .rig import Rig
@@ -22,16 +23,15 @@ def drive(
     experiment: Experiment,
     port: str,
     shutdown: Shutdown,
-    announce: Callable[[str], object],
-    *,
     baud: int | None = None,
     log_path: Path | None = None,
+    *,
     keys: bool = True,
 ) -> T:
     """Connect, check the link, and do `work`. The motors are off afterwards."""
 
     async def connected() -> T:
-        loop, attendant = asyncio.get_running_loop(), Attendant(announce, keys and has_keyboard())
+        loop, attendant = asyncio.get_running_loop(), Attendant(say, keys and has_keyboard())
 
         def press(key: str) -> None:
             loop.call_soon_threadsafe(attendant.press, key)

@@ -19,12 +19,11 @@ def expected_seconds(evolution: Evolution) -> float:
     experiment, latest = evolution.experiment, evolution.latest
     task = experiment.task
     assert isinstance(task, KheperaTask)
-    candidates = getattr(experiment.algorithm, "population", None) or evolution.first_count()
+    first_count = experiment.algorithm.candidates(1) or evolution.first_count()
     for _ in range(MAX_GENERATIONS_COUNTED):
         if share_done(experiment.stop, latest) >= 1:
             break
-        if experiment.algorithm.name == "shortlist":
-            candidates = -(-evolution.first_count() // 2**latest.generation)
+        candidates = experiment.algorithm.candidates(latest.generation + 1) or first_count
         seconds = candidates * task.trials * trial_seconds(task, latest.generation + 1)
         latest = latest._replace(
             generation=latest.generation + 1,

@@ -13,7 +13,7 @@ from ..scene import champion_scene
 from ..text import duration
 from .arena_view import arena_picture
 from .charts import bar, fitness_chart, search_panel
-from .robot_view import events_panel, link_panel, robot_panel
+from .robot_view import ROBOT_ROWS, robot_boxes
 from .screen import Box, Line, Screen, plain
 from .summary import retest_sentence
 from .weights_view import grid_panel, weights_panel
@@ -28,7 +28,7 @@ PHASES = {
     "dead": ("dead", "bold reverse red"),
 }
 CHART_POINTS = 160
-ROBOT_ROWS, DETAIL_ROWS = 9, 7  # with their borders
+DETAIL_ROWS = 7  # with their borders
 MIN_PICTURE_ROWS = 10
 
 
@@ -122,13 +122,9 @@ class RunDashboard:
     def _tethered_rows(self, seen: Telemetry, room: int) -> list[tuple[list[Box], int]]:
         task = self._run.experiment.task
         assert isinstance(task, KheperaTask)
-        robot = Box(
-            "Robot", lambda w, _: robot_panel(seen, task.top_speed, w, self._ascii), repr(seen)
+        robot, link, news = robot_boxes(
+            seen, self._run.events(last=12), task.top_speed, self._ascii
         )
-        link_lines = link_panel(seen)
-        link = Box("Link", lambda *_: link_lines, str(link_lines))
-        events = self._run.events(last=12)
-        news = Box("Events", partial(events_panel, events), tuple(events[-1:]))
         search = self._search()._replace(weight=1)
         if room >= MIN_PICTURE_ROWS + ROBOT_ROWS + DETAIL_ROWS:
             return [

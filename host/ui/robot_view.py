@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
+from functools import partial
 from textwrap import wrap
 
 from rich.text import Text
@@ -11,10 +12,12 @@ from ...fastcore import FULL_SCALE
 from ..runs import Telemetry
 from ..text import printable
 from .charts import bar
+from .screen import Box
 
 # Seen from above, facing up the screen: each row's left sensor, outline and right sensor.
 BODY_ROWS = ((2, " .2^3. ", 3), (1, "1     4", 4), (0, "0     5", 5), (7, " '7-6' ", 6))
 NEAR_READING = 700
+ROBOT_ROWS = 9  # with its borders
 
 
 def sensor_rows(readings: Sequence[int], width: int, ascii_only: bool) -> list[Text]:
@@ -72,3 +75,15 @@ def events_panel(events: Sequence[tuple[int, float, str]], width: int, height: i
             lines.append(Text.assemble((stamp, "dim"), part))
             stamp = " " * len(stamp)
     return lines[-height:]
+
+
+def robot_boxes(
+    seen: Telemetry, events: Sequence[tuple[int, float, str]], top_speed: int, ascii_only: bool
+) -> tuple[Box, Box, Box]:
+    """The robot, its link, and what has befallen them."""
+    link_lines = link_panel(seen)
+    return (
+        Box("Robot", lambda w, _: robot_panel(seen, top_speed, w, ascii_only), repr(seen)),
+        Box("Link", lambda *_: link_lines, str(link_lines)),
+        Box("Events", partial(events_panel, events), tuple(events[-1:])),
+    )
