@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 import khevo
-from khevo.host.session import begin
-from khevo.host.stand_in import make_firmware
+from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, run_tethered
+from khevo.host.tether.stand_in import make_firmware
 from khevo.protocol import Reply, parse_reply
 from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import run_in_virtual_time

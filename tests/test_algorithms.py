@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 import khevo
-from khevo.host.champions import open_champion
 from khevo.host.controllers import connection_counts
-from khevo.host.evolution import Evolution
+from khevo.host.runs.champions import open_champion
+from khevo.host.runs.evolution import Evolution
 from khevo.host.tasks import Outcome, simulate
 from reference import Brain
 from support import CONTROLLERS, experiment

@@ -14,8 +14,13 @@ RULES = {
     "protocol": {"khevo.protocol"},
     "fastcore": {"khevo.fastcore", "numpy"},
     "sim": {"khevo.sim", "khevo.protocol", "khevo.fastcore", "numpy"},
-    "host/link": {"khevo.host.link", "khevo.host.errors", "khevo.protocol"},
-    "host/algorithms": {"khevo.host.algorithms", "khevo.host.settings", "numpy", "cma"},
+    "host/link": {
+        "khevo.host.link",
+        "khevo.host.base.errors",
+        "khevo.host.base.suspend",
+        "khevo.protocol",
+    },
+    "host/algorithms": {"khevo.host.algorithms", "khevo.host.base", "numpy", "cma"},
 }
 SERIAL = {"host/link/ports.py": {"serial", "serial_asyncio"}}
 CYTHON = {"libc", "cpython"}

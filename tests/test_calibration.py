@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 import khevo
 from khevo.host.calibration import fit_survey, survey
 from khevo.host.calibration.samples import parse_samples
+from khevo.host.calibration.twin import rehearse
 from khevo.host.tasks import simulate
 from khevo.host.tether import Attendant, Rig
-from khevo.host.twin import rehearse
 from khevo.sim import Arena, pose_from_degrees
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import Firmware

@@ -11,7 +11,7 @@ from PIL import Image
 
 import khevo
 from khevo.fastcore import Brain
-from khevo.host.champions import Champion
+from khevo.host.runs.champions import Champion
 from support import CONTROLLERS, experiment, json_lines
 
 HOSTILE_NAME = '*/ #error \n """ \\ ??/ {x} é'

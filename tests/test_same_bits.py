@@ -5,11 +5,11 @@ import pytest
 
 import khevo
 from khevo.fastcore import derive_key
-from khevo.host.champions import open_champion
-from khevo.host.stand_in import make_firmware
+from khevo.host.runs.champions import open_champion
 from khevo.host.tasks import simulate
 from khevo.host.tasks.khepera import noise_key
 from khevo.host.tether import Attendant, Rig
+from khevo.host.tether.stand_in import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import CONTROLLERS, cabled, experiment, peek, run_khevo, settings, started, wait_until

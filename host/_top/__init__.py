@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from khevo.host.algorithms import Algorithm, Layout
     from khevo.host.api import Simulator, evolve, resume
-    from khevo.host.errors import InputError, KhevoError
+    from khevo.host.base.errors import InputError, KhevoError
     from khevo.host.link import Khepera
     from khevo.host.runs import Run
     from khevo.host.studies import Study
@@ -30,7 +30,7 @@ __all__ = [
 _HOMES = {
     "host.algorithms": ("Algorithm", "Layout"),
     "host.api": ("Simulator", "evolve", "resume"),
-    "host.errors": ("InputError", "KhevoError"),
+    "host.base.errors": ("InputError", "KhevoError"),
     "host.link": ("Khepera",),
     "host.runs": ("Run",),
     "host.studies": ("Study",),

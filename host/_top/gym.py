@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from khevo.host.api import Reference, experiment_with
-from khevo.host.errors import needing_extra
-from khevo.host.fleets import Flags, make_fleet
+from khevo.host.base.errors import needing_extra
+from khevo.host.tasks.fleets import Flags, make_fleet
 from khevo.sim.trace import Floats
 
 with needing_extra("gym", "khevo.gym"):
@@ -57,7 +57,7 @@ class RobotEnv(gymnasium.Env[Floats, Floats]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        from khevo.host.pictures import frames
+        from khevo.host.export.pictures import frames
 
         return np.asarray(next(frames(self._fleet.scene())).convert("RGB"))
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ..settings import about
+from ..base.settings import about
 from .base import Algorithm, Fitness, Genomes, Growth, Layout, Method, State
 from .cma_es import CmaSettings
 from .es import EsSettings

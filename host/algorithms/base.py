@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..settings import Choice
+from ..base.settings import Choice
 
 Genomes = NDArray[np.float64]  # (candidates, genes), or one row of that
 Fitness = NDArray[np.float64]

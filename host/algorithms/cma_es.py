@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..settings import MAX_POPULATION, about
+from ..base.settings import MAX_POPULATION, about
 from .base import Algorithm, Fitness, Genomes, Layout, Method, State
 
 # What the package's next ask and tell depend on. The contract test holds this list to account.

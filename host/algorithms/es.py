@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from ..settings import Population, about
+from ..base.settings import Population, about
 from .base import Algorithm, Fitness, Genomes, Layout, Method, best_first, pick
 
 # Where outputs saturate, nothing selects on the step size, and it would drift to overflow.

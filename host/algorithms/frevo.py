@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ..settings import Population, about
+from ..base.settings import Population, about
 from .base import Algorithm, Fitness, Genomes, Layout, Method, best_first, pick
 
 DONOR_DRAWS = 11

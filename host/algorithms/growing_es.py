@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from ..settings import about
+from ..base.settings import about
 from .base import Algorithm, Genomes, Layout, pick
 from .es import SelfAdaptive, SelfAdaptiveSearch, bounded_step_sizes
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import numpy as np
 
-from ..settings import about
+from ..base.settings import about
 from .base import Algorithm, Fitness, Genomes, Layout, Method, best_first
 
 

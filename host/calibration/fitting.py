@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from ...fastcore import FULL_SCALE, SENSORS
 from ...sim.profile import LIMITS, PULSE_MM
-from ..errors import KhevoError
+from ..base.errors import KhevoError
 from ..experiments import Robot
-from ..odometry import Reals, dead_reckoning
+from ..tasks.odometry import Reals, dead_reckoning
 from .least_squares import least_squares
 from .samples import Samples
 from .survey import NOMINAL_CONE_POWER, NOMINAL_DIRECTIONS_RAD, PLACING, Survey

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ...fastcore import FULL_SCALE, SENSORS
-from ..errors import InputError
-from ..files import read_text
-from ..odometry import Reals
+from ..base.errors import InputError
+from ..base.files import read_text
+from ..tasks.odometry import Reals
 
 FEWEST_ANGLES, FEWEST_GAPS = 12, 3
 MAX_ROWS = 100_000

@@ -10,9 +10,9 @@ import numpy as np
 
 from ...sim import Profile
 from ...sim.profile import MM_PER_STEP_AT_UNIT_SPEED, PULSE_MM
-from ..errors import KhevoError
+from ..base.errors import KhevoError
 from ..link import ControlLoop, Khepera, Readings, Spoiled
-from ..odometry import Reals
+from ..tasks.odometry import Reals
 from ..tether import Rig
 
 SURVEY_SECONDS = 35.0  # typically

@@ -11,8 +11,8 @@ from contextlib import suppress
 from importlib import import_module
 
 from ... import __version__
-from ..errors import KhevoError
-from ..text import printable
+from ..base.errors import KhevoError
+from ..base.text import printable
 
 COMMANDS = {
     "evolve": "evolve a controller, offline or on a robot",

@@ -18,12 +18,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ...sim import pose_from_degrees
-    from ..errors import InputError
+    from ..base.errors import InputError
+    from ..base.validation import spelled
     from ..experiments import ARENAS, dotted_layer, load_experiment
-    from ..scene import arena_scene
+    from ..tasks.scene import arena_scene
     from ..ui.arena_view import arena_picture
     from ..ui.screen import make_console, plain
-    from ..validation import spelled
 
     reference, changes = arguments.experiment, options.changes(arguments)
     if spelled(reference) in ARENAS.names():

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -22,10 +22,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..base.errors import InputError
+    from ..base.files import refuse_existing, unused_path
     from ..calibration import fit_table, read_samples
-    from ..errors import InputError
     from ..experiments import load_experiment
-    from ..files import refuse_existing, unused_path
 
     if bool(arguments.port) == bool(arguments.samples):
         raise InputError("give --port to measure a robot, or --samples to fit a table")
@@ -42,12 +42,12 @@ def run(arguments: Namespace) -> None:
 
 def measure(experiment: "Experiment", arguments: Namespace) -> tuple["Calibration", float]:
     """The robot's calibration, and the robot time that it took."""
+    from ..base.shutdown import Shutdown
+    from ..base.text import duration
     from ..calibration import SURVEY_SECONDS, fit_survey, survey
     from ..calibration.survey import Survey
-    from ..shutdown import Shutdown
     from ..tether import Rig
     from ..tether.driving import drive
-    from ..text import duration
     from ..ui.drive_view import showing_robot
 
     base = experiment.robot
@@ -67,8 +67,8 @@ def measure(experiment: "Experiment", arguments: Namespace) -> tuple["Calibratio
 
 
 def save(calibration: "Calibration", path: Path, show: bool = True) -> None:
+    from ..base.files import write_new
     from ..calibration import profile_text
-    from ..files import write_new
     from ..ui.calibration_view import print_calibration
 
     write_new(path, profile_text(calibration))

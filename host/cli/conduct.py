@@ -5,11 +5,11 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-from ..errors import KhevoError
+from ..base.errors import KhevoError
+from ..base.shutdown import Shutdown
+from ..base.text import duration, say
 from ..runs import Recorder, Run, Telemetry
-from ..session import Session, run_offline
-from ..shutdown import Shutdown
-from ..text import duration, say
+from ..runs.session import Session, run_offline
 from ..ui.lines import LinePrinter
 from ..ui.refresh import has_screen, refreshing
 

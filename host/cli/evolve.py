@@ -15,9 +15,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..base.files import refuse_existing
     from ..experiments import load_experiment
-    from ..files import refuse_existing
-    from ..session import begin
+    from ..runs.session import begin
     from ..tasks import usable_cores
     from .conduct import conduct
 

@@ -31,11 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..champions import open_champion
-    from ..errors import InputError
+    from ..base.errors import InputError
+    from ..base.files import new_text_file
     from ..export import c_source, history_rows, python_source, trace_rows, write_csv
-    from ..files import new_text_file
     from ..runs import Run
+    from ..runs.champions import open_champion
 
     output = new_text_file(arguments.out) if arguments.out else nullcontext(sys.stdout)
     if arguments.format in ("csv", "traces"):

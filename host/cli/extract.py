@@ -16,12 +16,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..files import unused_path
+    from ..base.files import unused_path
+    from ..base.text import printable
     from ..runs import SUFFIX
     from ..studies import Study
     from ..studies.extraction import extract, find_condition
     from ..studies.summary import median_seed
-    from ..text import printable
 
     with Study(arguments.file) as study:
         number = find_condition(study, arguments.condition)

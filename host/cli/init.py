@@ -12,9 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..base.files import read_toml
     from ..experiments import ARENAS, EXPERIMENTS, PROFILES, load_experiment
     from ..experiments.template import template
-    from ..files import read_toml
     from ..studies import STUDIES
 
     if not arguments.list:

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...protocol import BAUD_RATES
-from ..limits import MAX_THREADS
-from ..text import say
+from ..base.limits import MAX_THREADS
+from ..base.text import say
 
 if TYPE_CHECKING:
     from ..experiments import Experiment, Layer

@@ -11,11 +11,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..api.probing import probe
+    from ..base.shutdown import Shutdown
+    from ..base.text import printable
     from ..link.ports import likely_ports
-    from ..probing import probe
-    from ..shutdown import Shutdown
     from ..tether import run_until_signalled, wire_log
-    from ..text import printable
 
     if arguments.port:
         with Shutdown() as shutdown, wire_log(arguments.log_wire) as tap:

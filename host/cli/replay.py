@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 if TYPE_CHECKING:
-    from ..champions import Champion
-    from ..scene import Scene
+    from ..runs.champions import Champion
+    from ..tasks.scene import Scene
 
 FRAME_SECONDS = 0.05
 PICTURE_WIDTH, PICTURE_HEIGHT = 72, 20
@@ -33,9 +33,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..champions import open_champion
-    from ..errors import InputError
-    from ..scene import champion_scene
+    from ..base.errors import InputError
+    from ..runs.champions import open_champion
+    from ..tasks.scene import champion_scene
 
     if arguments.port and (arguments.gif or arguments.recorded is not None):
         raise InputError("--port drives a robot, so it goes with neither --gif nor --recorded")
@@ -55,10 +55,10 @@ def run(arguments: Namespace) -> None:
 
 
 def _recorded(arguments: Namespace) -> tuple["Scene", "Champion", str]:
-    from ..champions import Champion
-    from ..errors import InputError
+    from ..base.errors import InputError
     from ..runs import Run
-    from ..scene import recorded_scene
+    from ..runs.champions import Champion
+    from ..tasks.scene import recorded_scene
 
     with Run(arguments.file) as run:
         if not (run.port and run.experiment.robot):
@@ -85,8 +85,8 @@ def _recorded(arguments: Namespace) -> tuple["Scene", "Champion", str]:
 
 
 def _show(scene: "Scene", champion: "Champion", title: str, gif_path: Path | None) -> None:
-    from ..files import write_new
-    from ..shutdown import Shutdown
+    from ..base.files import write_new
+    from ..base.shutdown import Shutdown
     from ..ui.arena_view import arena_picture
     from ..ui.interactive import show_until_quit
     from ..ui.refresh import has_screen
@@ -95,7 +95,7 @@ def _show(scene: "Scene", champion: "Champion", title: str, gif_path: Path | Non
 
     console = make_console()
     if gif_path:
-        from ..pictures import gif
+        from ..export.pictures import gif
 
         write_new(gif_path, gif(scene))
         say(f"{title}: saved in {gif_path}")
@@ -109,11 +109,11 @@ def _show(scene: "Scene", champion: "Champion", title: str, gif_path: Path | Non
 
 
 def _drive(champion: "Champion", title: str, arguments: Namespace) -> None:
-    from ..session import for_a_port
-    from ..shutdown import Shutdown
+    from ..base.shutdown import Shutdown
+    from ..base.text import duration, number
+    from ..runs.session import for_a_port
     from ..tether import Rig, trial_seconds
     from ..tether.driving import drive
-    from ..text import duration, number
     from ..ui.drive_view import showing_robot
 
     experiment = for_a_port(champion.experiment, evolving=False)

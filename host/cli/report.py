@@ -14,10 +14,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..files import refuse_existing, unused_path
+    from ..base.files import refuse_existing, unused_path
+    from ..base.text import printable
     from ..runs import Run
     from ..studies import open_run_or_study
-    from ..text import printable
     from ..ui.study_view import print_results
     from ..ui.summary import result_lines
     from ..ui.tables import print_table

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 
@@ -14,9 +14,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..evolution import share_done
     from ..runs import Run
-    from ..session import amend_run, reopen
+    from ..runs.evolution import share_done
+    from ..runs.session import amend_run, reopen
     from ..tasks import usable_cores
     from .conduct import conduct
 

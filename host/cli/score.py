@@ -3,13 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
-from ..limits import MAX_RETEST_TRIALS
-from ..text import say
+from ..base.limits import MAX_RETEST_TRIALS
+from ..base.text import say
 from . import options
 
 if TYPE_CHECKING:
-    from ..champions import Champion
-    from ..retest import Retest
+    from ..runs.champions import Champion
+    from ..tasks.retest import Retest
 
 OFFLINE_TRIALS, ROBOT_TRIALS = 100, 5
 
@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..champions import open_champion
+    from ..runs.champions import open_champion
     from ..tasks import load_fitness, simulate
     from ..ui.lines import json_line
     from ..ui.summary import retest_sentence
@@ -46,12 +46,12 @@ def run(arguments: Namespace) -> None:
 
 
 def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> "Retest":
-    from ..session import for_a_port
-    from ..shutdown import Shutdown
+    from ..base.shutdown import Shutdown
+    from ..base.text import duration
+    from ..runs.session import for_a_port
     from ..tasks import load_fitness
     from ..tether import Rig, TetheredEvaluator, trial_seconds
     from ..tether.driving import drive
-    from ..text import duration
     from ..ui.drive_view import showing_robot
 
     experiment = for_a_port(champion.experiment, evolving=False)

@@ -38,8 +38,8 @@ def run(arguments: Namespace) -> None:
 
 def print_result(run: "Run") -> None:
     """The champion's trail, the figures, and what to try next."""
-    from ..champions import champion_of
-    from ..scene import champion_scene
+    from ..runs.champions import champion_of
+    from ..tasks.scene import champion_scene
     from ..ui.arena_view import arena_picture
     from ..ui.screen import make_console
     from ..ui.summary import next_commands, result_lines

@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..errors import InputError, KhevoError
+    from ..base.errors import InputError, KhevoError
     from ..studies import Study
     from ..ui.study_view import failure_lines, print_study
 
@@ -53,8 +53,8 @@ def run(arguments: Namespace) -> None:
 def _plan(arguments: Namespace) -> tuple["Plan", Path]:
     from msgspec.structs import replace
 
-    from ..errors import InputError
-    from ..runs.database import is_database
+    from ..base.errors import InputError
+    from ..storage.database import is_database
     from ..studies import SUFFIX, Study, load_plan
 
     given = Path(arguments.study)
@@ -71,8 +71,8 @@ def _plan(arguments: Namespace) -> tuple["Plan", Path]:
 
 def _check(plan: "Plan", port: str | None) -> None:
     """Refuse now what would fail in every run."""
-    from ..errors import InputError
-    from ..session import for_a_port
+    from ..base.errors import InputError
+    from ..runs.session import for_a_port
     from ..tasks import fitness_reference, load_fitness
 
     experiments = [e for c in plan.conditions for e in (c.experiment, c.after, c.twin) if e]
@@ -93,8 +93,8 @@ def _announce(study: "Study", where: str) -> None:
 
 
 def _run_offline(plan: "Plan", path: Path, arguments: Namespace) -> None:
-    from ..errors import noting
-    from ..shutdown import Shutdown
+    from ..base.errors import noting
+    from ..base.shutdown import Shutdown
     from ..studies import Study
     from ..studies.coordinator import Coordinator, open_recorder
     from ..studies.workers import Cluster, Processes, Workers
@@ -118,12 +118,12 @@ def _run_offline(plan: "Plan", path: Path, arguments: Namespace) -> None:
 
 
 def _run_tethered(plan: "Plan", path: Path, arguments: Namespace) -> None:
-    from ..errors import noting
-    from ..evolution import Evolution
+    from ..base.errors import noting
+    from ..base.text import duration
+    from ..runs.evolution import Evolution
     from ..studies import Study
     from ..studies.coordinator import open_recorder
     from ..tether import expected_seconds
-    from ..text import duration
 
     with open_recorder(path, plan, arguments.port) as recorder, Study(path) as study:
         _announce(study, f"on {arguments.port}")
@@ -135,10 +135,10 @@ def _run_tethered(plan: "Plan", path: Path, arguments: Namespace) -> None:
 
 def _run_in_turn(study: "Study", recorder: "StudyRecorder", arguments: Namespace) -> None:
     """Each run has a run file of its own, so that it resumes at the trial where it stopped."""
-    from ..errors import InputError
-    from ..files import file_errors
+    from ..base.errors import InputError
+    from ..base.files import file_errors
     from ..runs import SUFFIX, Run
-    from ..session import begin, for_a_port, reopen
+    from ..runs.session import begin, for_a_port, reopen
     from ..studies.extraction import record_of
     from ..studies.work import full_experiment
     from .conduct import conduct

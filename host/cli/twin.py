@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 
@@ -20,14 +20,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..errors import noting
+    from ..base.errors import noting
+    from ..base.files import refuse_existing, unused_path
+    from ..base.text import number
+    from ..calibration.twin import check_twin, shortlisted
     from ..experiments import load_experiment
-    from ..files import refuse_existing, unused_path
     from ..runs import Run
-    from ..session import begin, default_path
+    from ..runs.session import begin, default_path
     from ..tasks import load_fitness, usable_cores
-    from ..text import number
-    from ..twin import check_twin, shortlisted
     from .calibrate import measure, save
     from .conduct import conduct
 

@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..text import say
+from ..base.text import say
 from . import options
 
 if TYPE_CHECKING:
-    from ..runs.database import Reader
-    from ..shutdown import Shutdown
+    from ..base.shutdown import Shutdown
+    from ..storage.database import Reader
 
 KEYS = "q quit (the work goes on)"
 EARLIER_GENERATIONS = 10
@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..base.shutdown import Shutdown
     from ..runs import Run
-    from ..shutdown import Shutdown
     from ..studies import open_run_or_study
     from ..ui.dashboard import RunDashboard
     from ..ui.interactive import show_until_quit

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
-from ..errors import InputError
-from ..text import suggestion
-from ..validation import spelled
+from ..base.errors import InputError
+from ..base.text import suggestion
+from ..base.validation import spelled
 
 
 class Catalogue:

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import inspect
 
 from ...sim import Arena
-from ..errors import InputError
-from ..files import Table, read_toml
-from ..validation import choices, spelled, type_info, validate, with_tidy_keys
+from ..base.errors import InputError
+from ..base.files import Table, read_toml
+from ..base.validation import choices, spelled, type_info, validate, with_tidy_keys
 from .catalogue import ARENAS, EXPERIMENTS, PROFILES, Catalogue, user_path
 from .schema import Experiment, Robot
 
@@ -187,7 +187,7 @@ def _stock(catalogue: Catalogue, reference: object, layer: Layer, key: str) -> T
 
 
 def _ancestor(path: Path) -> Table:
-    from ..champions import open_champion  # which reads experiments in turn
+    from ..runs.champions import open_champion  # which reads experiments in turn
 
     table: Table = msgspec.to_builtins(open_champion(path).as_ancestor(path.name))
     return table

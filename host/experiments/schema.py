@@ -9,6 +9,8 @@ import numpy as np
 from ...fastcore import MIRRORED_SENSORS, SENSORS, Network, TrialRules, Wiring, derive_key
 from ...sim import Arena, Profile
 from ..algorithms import AlgorithmSettings, EsSettings, GrowingEsSettings
+from ..base.settings import Choice, Settings, about
+from ..base.streams import MAX_SEED, RETEST_GENERATION, Stream
 from ..controllers import (
     BraitenbergSettings,
     Controller,
@@ -16,8 +18,6 @@ from ..controllers import (
     GrowingSettings,
     Senses,
 )
-from ..settings import Choice, Settings, about
-from ..streams import MAX_SEED, RETEST_GENERATION, Stream
 
 MAX_STEPS = 100_000
 MAX_TRIALS = 10_000

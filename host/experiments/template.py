@@ -8,9 +8,9 @@ from typing import Any
 from msgspec import inspect
 
 from ...sim import Arena
-from ..files import read_toml
-from ..settings import Choice, Settings
-from ..validation import alternatives, choices, type_info, validate
+from ..base.files import read_toml
+from ..base.settings import Choice, Settings
+from ..base.validation import alternatives, choices, type_info, validate
 from .catalogue import ARENAS, PROFILES
 from .schema import Experiment, Robot
 

@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from ... import __version__
 from ...fastcore import DARK_READING, FULL_SCALE, SENSORS, Wiring
-from ..champions import Champion
 from ..experiments import KheperaTask, PhototaxisTask
+from ..runs.champions import Champion
 
 HARMLESS = frozenset(string.ascii_letters + string.digits + " -_.,")
 

@@ -7,8 +7,8 @@ from textwrap import fill
 import numpy as np
 
 from ...fastcore import FULL_SCALE, Wiring
-from ..champions import Champion
-from ..errors import InputError
+from ..base.errors import InputError
+from ..runs.champions import Champion
 from .blueprint import Blueprint, Input
 
 ONE = 1 << 15

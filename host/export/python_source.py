@@ -2,7 +2,7 @@
 
 from textwrap import fill
 
-from ..champions import Champion
+from ..runs.champions import Champion
 from .blueprint import Blueprint
 
 SOURCE = '''\

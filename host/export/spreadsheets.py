@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from ...fastcore import SENSORS
-from ..evolution import Generation
+from ..base.text import printable
 from ..runs import Run
-from ..text import printable
+from ..runs.evolution import Generation
 
 FORMULA_STARTS = tuple("=+-@")
 

@@ -6,11 +6,11 @@ from contextlib import ExitStack, suppress
 from typing import Any, Self
 
 from ...protocol import BAUD_RATES, Reply, Request, name_relative, parse_reply
+from ..base.suspend import around_suspension
 from . import ports
 from .errors import BadReply, LinkError, LinkLost, Rebooted, Refused, WrongRobot
 from .exchange import SLACK_SECONDS, Link, Tap
 from .guardian import Guardian
-from .suspend import around_suspension
 
 ATTEMPTS = 3
 STOP_ATTEMPTS = 5

@@ -1,6 +1,6 @@
 """What can go wrong between the host and a robot."""
 
-from ..errors import InputError, KhevoError
+from ..base.errors import InputError, KhevoError
 
 
 class LinkError(KhevoError):

@@ -1,6 +1,6 @@
 """Figures, statistics and tables, as one page and as files for a paper. It needs the extra."""
 
-from ..errors import needing_extra
+from ..base.errors import needing_extra
 
 with needing_extra("report", "khevo report"):
     from .document import Report, write_report

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import matplotlib
 from matplotlib.figure import Figure
 
+from ..base.files import file_errors, new_text_file
+from ..base.text import cell_text, printable
 from ..export import write_csv
 from ..export.spreadsheets import Rows
-from ..files import file_errors, new_text_file
-from ..text import cell_text, printable
 
 FIGURE_STYLE: dict[Any, object] = {
     "text.parse_math": False,  # a label with dollar signs is text

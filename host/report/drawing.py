@@ -10,9 +10,9 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from ..champions import Champion
-from ..scene import Scene, champion_scene
-from ..text import printable
+from ..base.text import printable
+from ..runs.champions import Champion
+from ..tasks.scene import Scene, champion_scene
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, and then some of Paul Tol's.
 COLOURS = (

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from matplotlib.figure import Figure
 
-from ..champions import champion_of
 from ..export import history_rows, trace_rows
-from ..retest import Retest
 from ..runs import Run
+from ..runs.champions import champion_of
 from ..tasks import fitness_reference, simulate
+from ..tasks.retest import Retest
 from ..ui.summary import result_lines
 from .document import Heading, Plot, Report, Table
 from .drawing import COLOURS, COST_AXES, add_legend, champions_figure, grid

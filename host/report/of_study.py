@@ -5,13 +5,13 @@ from functools import partial
 
 import numpy as np
 
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.text import number
 from ..studies import Study
 from ..studies.extraction import champion_in
 from ..studies.plan import factor_text
 from ..studies.store import MEASURES
 from ..studies.summary import Cell, all_cells, median_seed
-from ..text import number
 from ..ui.study_view import failure_lines
 from .document import Heading, Plot, Report, Table
 from .drawing import champions_figure

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter
 from numpy.typing import NDArray
 
-from ..evolution import Generation
+from ..runs.evolution import Generation
 from ..studies import Study
 from ..studies.plan import factor_text
 from ..studies.summary import Cell

@@ -1,9 +1,9 @@
 """Run files: one SQLite file for each run."""
 
+from ..storage.status import Phase, Status, Telemetry
 from .recorder import Recorder
 from .run import Run
 from .run_format import RUN, SUFFIX, RobotTrial, wire_trace
-from .status import Phase, Status, Telemetry
 
 __all__ = [
     "RUN",

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from ..algorithms import Genomes
 from ..controllers import Weights
-from ..evolution import Checkpoint, Evolution, Generation, share_done
-from ..retest import Retest
-from .database import array_to_blob
+from ..storage.database import array_to_blob
+from ..storage.status import Telemetry
+from ..storage.writer import Change, Writer
+from ..tasks.retest import Retest
+from .evolution import Checkpoint, Evolution, Generation, share_done
 from .run_format import RUN, RobotTrial, keeps_champion
-from .status import Telemetry
-from .writer import Change, Writer
 
 
 class Recorder(Writer):

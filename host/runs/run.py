@@ -9,12 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..algorithms import State
+from ..base.errors import InputError
 from ..controllers import Weights
-from ..errors import InputError
-from ..evolution import Generation
 from ..experiments import Experiment
-from ..retest import Retest
-from .database import Reader, blob_to_array, to_json
+from ..storage.database import Reader, blob_to_array, to_json
+from ..tasks.retest import Retest
+from .evolution import Generation
 from .run_format import RUN, RobotTrial, wire_trace
 
 ROWS_AT_ONCE = 5_000

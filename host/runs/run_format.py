@@ -7,7 +7,7 @@ import numpy as np
 from ...sim import Trace
 from ...sim.trace import WIRE_CHANNELS, channel_count
 from ..controllers import Weights
-from .database import RUN_ID, FileKind
+from ..storage.database import RUN_ID, FileKind
 
 SUFFIX = ".khevo"
 CHAMPIONS_IN_EACH_DOUBLING = 8
@@ -16,23 +16,17 @@ RUN = FileKind(
     noun="run file",
     application_id=RUN_ID,
     version=1,
-    schema="""
-    CREATE TABLE history (
-        generation INTEGER PRIMARY KEY, best REAL, mean REAL, evaluations INTEGER, steps INTEGER,
-        robot_seconds REAL, nominal_evaluations INTEGER, step_size REAL, diversity REAL
-    );
-    CREATE TABLE champions (generation INTEGER PRIMARY KEY, weights BLOB NOT NULL);
-    CREATE TABLE state (name TEXT PRIMARY KEY, array BLOB NOT NULL);
-    CREATE TABLE retests (
-        generation INTEGER, trials INTEGER, mean REAL, low REAL, high REAL, success REAL,
-        laps REAL, port TEXT
-    );
-    CREATE TABLE trials (
-        generation INTEGER, individual INTEGER, trial INTEGER, fitness REAL, robot_seconds REAL,
-        weights BLOB NOT NULL, trace BLOB NOT NULL, PRIMARY KEY (generation, individual, trial)
-    );
-    CREATE TABLE events (time REAL, text TEXT);
-    """,
+    tables={
+        "history": """generation INTEGER PRIMARY KEY, best REAL, mean REAL, evaluations INTEGER, steps INTEGER,
+        robot_seconds REAL, nominal_evaluations INTEGER, step_size REAL, diversity REAL""",
+        "champions": """generation INTEGER PRIMARY KEY, weights BLOB NOT NULL""",
+        "state": """name TEXT PRIMARY KEY, array BLOB NOT NULL""",
+        "retests": """generation INTEGER, trials INTEGER, mean REAL, low REAL, high REAL, success REAL,
+        laps REAL, port TEXT""",
+        "trials": """generation INTEGER, individual INTEGER, trial INTEGER, fitness REAL, robot_seconds REAL,
+        weights BLOB NOT NULL, trace BLOB NOT NULL, PRIMARY KEY (generation, individual, trial)""",
+        "events": """time REAL, text TEXT""",
+    },
 )
 
 

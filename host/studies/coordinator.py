@@ -6,8 +6,8 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from itertools import islice
 from pathlib import Path
 
-from ..errors import InputError, KhevoError
-from ..shutdown import Shutdown
+from ..base.errors import InputError, KhevoError
+from ..base.shutdown import Shutdown
 from .plan import Plan
 from .results import RunRecord
 from .store import Study, StudyRecorder

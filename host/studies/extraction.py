@@ -4,16 +4,16 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from ..champions import Champion
-from ..errors import InputError
-from ..evolution import Generation
+from ..base.errors import InputError
+from ..base.text import suggestion
 from ..experiments import Experiment
-from ..retest import Retest
 from ..runs import RUN, Run, Status
-from ..runs.database import write_errors
+from ..runs.champions import Champion
+from ..runs.evolution import Generation
 from ..runs.recorder import write_champions, write_history, write_retest
+from ..storage.database import write_errors
 from ..tasks import simulate
-from ..text import suggestion
+from ..tasks.retest import Retest
 from .plan import Condition
 from .results import Result, RunRecord, record_run, result_of
 from .store import Study

@@ -9,13 +9,13 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from ..errors import InputError
+from ..base.errors import InputError
+from ..base.files import Table, read_toml
+from ..base.settings import Settings, about
+from ..base.validation import key_spelled, validate
 from ..experiments import Experiment, Layer, Stop, dotted_layer, file_layers, resolve
 from ..experiments.catalogue import Catalogue
 from ..experiments.schema import MAX_SPREAD
-from ..files import Table, read_toml
-from ..settings import Settings, about
-from ..validation import key_spelled, validate
 
 MAX_CONDITIONS = 2_000
 MAX_SEEDS = 1_000_000

@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ..champions import Champion
 from ..controllers import Weights, connection_counts
-from ..evolution import Generation, share_done
 from ..experiments import KheperaTask, Stop
 from ..experiments.schema import Ancestor
-from ..retest import Retest
+from ..runs.champions import Champion
+from ..runs.evolution import Generation, share_done
 from ..runs.run_format import keeps_champion
 from ..tasks import Simulation
+from ..tasks.retest import Retest
 
 SETTLING_STEPS = 10  # the wheels are still speeding up
 

@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..errors import InputError
-from ..evolution import Generation
+from ..base.errors import InputError
 from ..experiments.schema import Ancestor
 from ..runs import RUN, Run
-from ..runs.database import STUDY_ID, FileKind, Reader, to_json
-from ..runs.writer import Writer
+from ..runs.evolution import Generation
+from ..storage.database import STUDY_ID, FileKind, Reader, to_json
+from ..storage.writer import Writer
 from .plan import Plan
 from .results import Result, RunRecord
 
@@ -25,18 +25,14 @@ STUDY = FileKind(
     noun="study file",
     application_id=STUDY_ID,
     version=1,
-    schema="""
-    CREATE TABLE runs (
-        condition INTEGER, seed INTEGER, error TEXT, history BLOB, start_from TEXT,
-        PRIMARY KEY (condition, seed)
-    );
-    CREATE TABLE results (
-        condition INTEGER, seed INTEGER, budget INTEGER, generation INTEGER, evaluations INTEGER,
+    tables={
+        "runs": """condition INTEGER, seed INTEGER, error TEXT, history BLOB, start_from TEXT,
+        PRIMARY KEY (condition, seed)""",
+        "results": """condition INTEGER, seed INTEGER, budget INTEGER, generation INTEGER, evaluations INTEGER,
         steps INTEGER, robot_seconds REAL, stored REAL, retested REAL, low REAL, high REAL,
         trials INTEGER, success REAL, laps REAL, step_noise REAL, connections INTEGER,
-        hidden_units INTEGER, weights BLOB NOT NULL, PRIMARY KEY (condition, seed, budget)
-    );
-    """,
+        hidden_units INTEGER, weights BLOB NOT NULL, PRIMARY KEY (condition, seed, budget)""",
+    },
 )
 MEASURES = Result._fields[:-1]
 

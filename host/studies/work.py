@@ -6,10 +6,10 @@ from dataclasses import replace as replace_fields
 from msgspec.structs import replace
 
 from ...fastcore import derive_key
-from ..champions import Champion
-from ..evolution import Evolution, Generation
+from ..base.streams import Stream
 from ..experiments import Experiment
-from ..streams import Stream
+from ..runs.champions import Champion
+from ..runs.evolution import Evolution, Generation
 from ..tasks import load_fitness, simulate
 from .plan import Condition
 from .results import Result, RunRecord, record_run, result_of
@@ -43,8 +43,8 @@ def run_condition(condition: Condition, seed: int) -> RunRecord:
     experiment = full_experiment(condition, seed)
     simulation = simulate(experiment, load_fitness(experiment))
     if condition.twin:
-        from ..stand_in import make_firmware
-        from ..twin import rehearse
+        from ..calibration.twin import rehearse
+        from ..tether.stand_in import make_firmware
 
         # The twin knows the arena and the stock profile, but not this seed's own robot.
         assert condition.twin.robot and condition.experiment.robot

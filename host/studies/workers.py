@@ -11,7 +11,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Protocol
 
-from ..errors import InputError, KhevoError, needing_extra
+from ..base.errors import InputError, KhevoError, needing_extra
 from .plan import Condition
 from .results import RunRecord
 from .work import run_condition

@@ -1,7 +1,7 @@
 """Offline evaluators: from a generation's weights to its fitness."""
 
 from ...sim.kernels import check_request
-from ..errors import InputError
+from ..base.errors import InputError
 from ..experiments import Experiment, FunctionTask, KheperaTask
 from .base import Outcome, Simulation, Stopped, usable_cores
 from .functions import FunctionSimulation

@@ -13,10 +13,10 @@ from numpy.typing import NDArray
 
 from ...sim import Trace, Trials
 from ..algorithms import Fitness, State
+from ..base.streams import RETEST_GENERATION
 from ..controllers import Weights
 from ..experiments import Experiment
-from ..retest import Retest, summarise
-from ..streams import RETEST_GENERATION
+from .retest import Retest, summarise
 from .user_fitness import UserFitness
 
 PIECE_STEPS = 8_000_000  # a fraction of a second, so that a stop is prompt

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ...fastcore import PERIOD_S, derive_key, uniforms
 from ...sim import Arena, KheperaBatch, Pose, Trials, World, pose_from_degrees
 from ..algorithms import State
+from ..base.streams import RETEST_GENERATION, Stream
 from ..controllers import Weights
 from ..experiments import Experiment, KheperaTask
-from ..streams import RETEST_GENERATION, Stream
 from .base import Course, Outcome, Simulation, Stopped, in_runs
 from .user_fitness import UserFitness
 

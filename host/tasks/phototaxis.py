@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from ...fastcore import PERIOD_S, derive_key
 from ...sim import PhototaxisBatch, Trials
 from ...sim.phototaxis import frevo_lights, make_starts, random_headings_deg, random_lights
+from ..base.streams import RETEST_GENERATION, Stream
 from ..controllers import Weights
 from ..experiments import Experiment, PhototaxisTask
-from ..streams import RETEST_GENERATION, Stream
 from .base import Course, Simulation, in_runs
 from .user_fitness import UserFitness
 

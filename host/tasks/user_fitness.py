@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 
 from ...sim import Trace
 from ...sim.trace import WIRE_CHANNELS, NotRecordedError, channel_count, without_ambient
-from ..errors import InputError, KhevoError
-from ..text import suggestion
+from ..base.errors import InputError, KhevoError
+from ..base.text import suggestion
 from .lamp import seek_lamp
 
 SHIPPED = {"lamp": seek_lamp}

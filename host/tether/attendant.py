@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 
-from ..errors import KhevoError
+from ..base.errors import KhevoError
 from ..runs import Phase, Recorder, Telemetry
 
 

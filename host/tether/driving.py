@@ -6,11 +6,11 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import TypeVar
 
+from ..base.keyboard import has_keyboard, reading_keys
+from ..base.shutdown import Shutdown
+from ..base.text import say
 from ..experiments import Experiment
 from ..link import Khepera
-from ..shutdown import Shutdown
-from ..text import say
-from ..ui.keyboard import has_keyboard, reading_keys
 from .attendant import Attendant
 from .rig import Rig
 from .workstation import run_until_signalled, staying_awake, wire_log

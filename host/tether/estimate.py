@@ -1,9 +1,9 @@
 """How long a tethered run will take, before it moves."""
 
 from ...fastcore import PERIOD_S
-from ..evolution import Evolution, share_done
+from ..base.streams import RETEST_GENERATION
 from ..experiments import KheperaTask
-from ..streams import RETEST_GENERATION
+from ..runs.evolution import Evolution, share_done
 
 TYPICAL_RESET_SECONDS = 1.5  # recovery, with its share of unwinding
 MAX_GENERATIONS_COUNTED = 10_000

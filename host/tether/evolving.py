@@ -5,14 +5,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..base.streams import RETEST_GENERATION
 from ..controllers import Weights
 from ..experiments import Experiment
-from ..retest import Retest, summarise
 from ..runs import Recorder, RobotTrial, Run
-from ..session import Session
-from ..streams import RETEST_GENERATION
+from ..runs.session import Session
 from ..tasks import Outcome, UserFitness
 from ..tasks.khepera import noise_key
+from ..tasks.retest import Retest, summarise
 from .estimate import expected_seconds
 from .rig import Rig
 

@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from ...fastcore import SENSORS, Network, Outcome, Pilot, Recovery, TrialRules
 from ...sim import Trace
+from ..base.errors import KhevoError
+from ..base.text import duration
 from ..controllers import Weights
-from ..errors import KhevoError
 from ..experiments import Experiment, KheperaTask
 from ..link import (
     PERIOD_SECONDS,
@@ -21,7 +22,6 @@ from ..link import (
     Step,
 )
 from ..runs import wire_trace
-from ..text import duration
 from .attendant import Attendant
 from .winding import Winding
 

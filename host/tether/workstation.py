@@ -11,9 +11,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from ..files import file_errors
+from ..base.files import file_errors
+from ..base.shutdown import Shutdown
 from ..link.exchange import Tap
-from ..shutdown import Shutdown
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from ..scene import Scene
+from ..tasks.scene import Scene
 from .canvas import Layer, Mark, draw
 
 CELL_ASPECT = 2  # a character is about twice as tall as it is wide

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from rich.text import Text
 
-from ..evolution import Generation
-from ..text import number
+from ..base.text import number
+from ..runs.evolution import Generation
 from .canvas import Layer, draw
 
 BEST, MEAN = "green", "blue"

@@ -5,12 +5,12 @@ from functools import partial
 from rich.text import Text
 
 from ..algorithms import CellularEaSettings
-from ..champions import Champion
-from ..evolution import Generation, share_done
+from ..base.text import duration
 from ..experiments import FunctionTask, KheperaTask
 from ..runs import Run, Status, Telemetry
-from ..scene import champion_scene
-from ..text import duration
+from ..runs.champions import Champion
+from ..runs.evolution import Generation, share_done
+from ..tasks.scene import champion_scene
 from .arena_view import arena_picture
 from .charts import bar, fitness_chart, search_panel
 from .robot_view import ROBOT_ROWS, robot_boxes

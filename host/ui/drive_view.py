@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from rich.text import Text
 
-from ..shutdown import Shutdown
+from ..base.shutdown import Shutdown
 from ..tether import Rig
 from .refresh import has_screen, refreshing
 from .robot_view import ROBOT_ROWS, robot_boxes

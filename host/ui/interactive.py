@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from ..shutdown import Shutdown
-from .keyboard import reading_keys
+from ..base.keyboard import reading_keys
+from ..base.shutdown import Shutdown
 from .screen import Line, Screen
 
 

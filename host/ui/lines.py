@@ -7,9 +7,9 @@ from itertools import islice
 
 import msgspec
 
-from ..evolution import Generation
+from ..base.text import duration, number, printable
 from ..runs import Run
-from ..text import duration, number, printable
+from ..runs.evolution import Generation
 
 LINES_AT_ONCE = 1_000
 

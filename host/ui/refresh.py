@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from ..shutdown import Shutdown
+from ..base.shutdown import Shutdown
 
 REFRESH_SECONDS = 0.5
 CPU_SHARE = 0.02  # a costly frame makes the next one wait

@@ -6,8 +6,8 @@ import numpy as np
 from rich.text import Text
 
 from ...fastcore import PERIOD_S
-from ..champions import Champion
-from ..scene import Scene
+from ..runs.champions import Champion
+from ..tasks.scene import Scene
 from .arena_view import arena_picture
 from .charts import bar
 from .robot_view import sensor_rows

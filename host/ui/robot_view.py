@@ -9,8 +9,8 @@ from textwrap import wrap
 from rich.text import Text
 
 from ...fastcore import FULL_SCALE
+from ..base.text import printable
 from ..runs import Telemetry
-from ..text import printable
 from .charts import bar
 from .screen import Box
 

@@ -11,9 +11,9 @@ from rich.panel import Panel
 from rich.segment import Segment, Segments
 from rich.text import Text
 
-from ..link.suspend import around_suspension
-from ..text import printable
-from .keyboard import in_foreground
+from ..base.keyboard import in_foreground
+from ..base.suspend import around_suspension
+from ..base.text import printable
 
 Line = list[Segment]
 

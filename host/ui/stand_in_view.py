@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ...sim import Pose
 from ...sim.cable import Cable
-from ..scene import arena_scene
+from ..tasks.scene import arena_scene
 from .arena_view import arena_picture
 from .robot_view import sensor_rows
 from .screen import Box, Line, Screen, plain

@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 from rich.text import Text
 
+from ..base.shutdown import Shutdown
+from ..base.text import duration, number, printable
 from ..runs import Status
-from ..shutdown import Shutdown
 from ..studies import Study
 from ..studies.summary import Cell, all_cells
-from ..text import duration, number, printable
 from .charts import range_bar
 from .dashboard import header
 from .lines import json_line

@@ -2,10 +2,10 @@
 
 import shlex
 
+from ..base.text import duration, number, printable
 from ..experiments import FunctionTask
-from ..retest import Retest
 from ..runs import Run
-from ..text import duration, number, printable
+from ..tasks.retest import Retest
 
 
 def retest_sentence(retest: Retest) -> str:

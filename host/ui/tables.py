@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from rich.table import Table
 
-from ..text import cell_text
+from ..base.text import cell_text
 from .screen import make_console, plain
 
 UNBOUNDED_WIDTH = 1_000

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rich.text import Text
 
-from ..champions import Champion
+from ..runs.champions import Champion
 
 HEAT_COLOURS = ("blue", "cyan", "green", "magenta", "red")
 NAME_WIDTH = 6

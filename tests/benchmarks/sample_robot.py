@@ -8,10 +8,10 @@ import numpy as np
 
 from khevo.fastcore import Outcome, Pilot, Recovery, derive_key
 from khevo.host.calibration import read_samples
-from khevo.host.evolution import Evolution
+from khevo.host.calibration.twin import rehearse
+from khevo.host.runs.evolution import Evolution
 from khevo.host.tasks import Outcome as Scores
 from khevo.host.tasks import simulate
-from khevo.host.twin import rehearse
 from khevo.sim.arena import nearest_points
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import Firmware

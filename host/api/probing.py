@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import numpy as np
 
-from .errors import KhevoError
-from .link import PERIOD_SECONDS, ControlLoop, Khepera, LinkError, Readings
-from .link.exchange import Tap
-from .shutdown import Shutdown
-from .text import printable
-from .ui.refresh import has_screen, refreshing
+from ..base.errors import KhevoError
+from ..base.shutdown import Shutdown
+from ..base.text import printable
+from ..link import PERIOD_SECONDS, ControlLoop, Khepera, LinkError, Readings
+from ..link.exchange import Tap
+from ..ui.refresh import has_screen, refreshing
 
 TIMED_STEPS = 20
 COMFORTABLE_SHARE = 0.8  # of the period; replies are longer near a wall
@@ -49,8 +49,8 @@ async def probe(
 async def _show_sensors(robot: Khepera, title: str, shutdown: Shutdown) -> None:
     from rich.text import Text
 
-    from .ui.robot_view import sensor_rows
-    from .ui.screen import Box, Line, Screen, make_console, plain
+    from ..ui.robot_view import sensor_rows
+    from ..ui.screen import Box, Line, Screen, make_console, plain
 
     loop, trouble = ControlLoop(robot, ambient=True), ""
     readings: Readings = await loop.read()

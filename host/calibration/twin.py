@@ -4,21 +4,21 @@ from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
-from ..fastcore import derive_key
-from ..sim.cable import Cable
-from ..sim.firmware import Firmware
-from ..sim.virtual_time import SocketPairPort, run_in_virtual_time
-from .algorithms.shortlist import ShortlistSettings
-from .calibration import fit_survey, survey
-from .errors import InputError
-from .evolution import Evolution
-from .experiments import Experiment, KheperaTask, Robot, Stop
-from .experiments.schema import MAX_SPREAD
-from .link import Khepera
-from .session import for_a_port
-from .streams import Stream
-from .tasks import UserFitness, load_fitness, simulate
-from .tether import Attendant, Rig, TetheredEvaluator
+from ...fastcore import derive_key
+from ...sim.cable import Cable
+from ...sim.firmware import Firmware
+from ...sim.virtual_time import SocketPairPort, run_in_virtual_time
+from ..algorithms.shortlist import ShortlistSettings
+from ..base.errors import InputError
+from ..base.streams import Stream
+from ..experiments import Experiment, KheperaTask, Robot, Stop
+from ..experiments.schema import MAX_SPREAD
+from ..link import Khepera
+from ..runs.evolution import Evolution
+from ..runs.session import for_a_port
+from ..tasks import UserFitness, load_fitness, simulate
+from ..tether import Attendant, Rig, TetheredEvaluator
+from . import fit_survey, survey
 
 # A finalist for each multiple of robot.spread: bold ones win on a true twin, wary on a poor one.
 SPREAD_FACTORS = 0.5, 1, 2, 4

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..fastcore import FULL_SCALE
-from ..sim import Arena, Profile, Trace
-from ..sim.phototaxis import HALF_SIDE_CM, REACH_CM
-from ..sim.profile import MM_PER_STEP_AT_UNIT_SPEED
-from ..sim.trace import Floats
-from .champions import Champion
-from .experiments import FunctionTask
+from ...fastcore import FULL_SCALE
+from ...sim import Arena, Profile, Trace
+from ...sim.phototaxis import HALF_SIDE_CM, REACH_CM
+from ...sim.profile import MM_PER_STEP_AT_UNIT_SPEED
+from ...sim.trace import Floats
+from ..base.streams import RETEST_GENERATION
+from ..experiments import FunctionTask
+from ..runs.champions import Champion
+from . import KheperaSimulation, PhototaxisSimulation, simulate
 from .odometry import dead_reckoning
-from .streams import RETEST_GENERATION
-from .tasks import KheperaSimulation, PhototaxisSimulation, simulate
 
 Points = NDArray[np.float64]  # (count, 2)
 

@@ -4,9 +4,9 @@ import io
 import sqlite3
 import weakref
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,8 +14,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError, KhevoError
-from ..files import file_errors, write_new
+from ..base.errors import InputError, KhevoError
+from ..base.files import file_errors, write_new
+from ..base.settings import from_stored
+from . import migrations
 from .status import Status
 
 T = TypeVar("T")
@@ -37,17 +39,19 @@ class FileKind:
     noun: str
     application_id: bytes
     version: int
-    schema: str
+    tables: migrations.Tables
+    earlier: Mapping[int, migrations.Selections] = field(default_factory=dict)  # by version
 
     def create(self, path: Path, facts: dict[str, Any], status: object) -> sqlite3.Connection:
         """Make a new file, whole or not at all."""
         write_new(path, b"")
+        schema = "".join(f"CREATE TABLE {name} ({each});" for name, each in self.tables.items())
         connection = _connect(path)
         try:
             with write_errors(path), connection:
                 connection.executescript(
                     f"BEGIN; PRAGMA application_id = {int.from_bytes(self.application_id)};"
-                    f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {self.schema}"
+                    f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {schema}"
                 )
                 write_facts(connection, facts)
                 connection.execute("INSERT INTO status VALUES (?)", [to_json(status)])
@@ -66,7 +70,7 @@ class FileKind:
         connection = _connect(path)
         try:
             with self.read_errors(path):
-                [(version,)] = connection.execute("PRAGMA user_version")
+                version = format_version(connection)
                 if version > self.version:
                     raise InputError(
                         f"{path} was written by a newer khevo (format {version}; this one reads "
@@ -81,6 +85,12 @@ class FileKind:
             raise
         return connection
 
+    def upgrade(self, connection: sqlite3.Connection) -> None:
+        """Convert a file of an earlier format, inside its new writer's first transaction."""
+        if (version := format_version(connection)) < self.version:
+            migrations.convert(connection, self.tables, self.earlier[version])
+            connection.execute(f"PRAGMA user_version = {self.version}")
+
     def holds(self, path: Path) -> bool:
         return is_database(path) and _header(path)[68:] == self.application_id
 
@@ -94,6 +104,11 @@ class FileKind:
             raise InputError(
                 f"the {self.noun} {path} is damaged or cut short ({error}); restore it from a copy"
             ) from None
+
+
+def format_version(connection: sqlite3.Connection) -> int:
+    [(version,)] = connection.execute("PRAGMA user_version")
+    return int(version)
 
 
 def _header(path: Path) -> bytes:
@@ -149,19 +164,30 @@ class Reader:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._connection = self.KIND.open(self.path)
-        self._connection.execute("PRAGMA query_only = ON")
+        self._open()
+
+    def _open(self) -> None:
+        kind = self.KIND
+        self._connection = connection = kind.open(self.path)
+        with kind.read_errors(self.path):
+            self._version = format_version(connection)
+            if self._version < kind.version:
+                migrations.view_as_current(connection, kind.tables, kind.earlier[self._version])
+        connection.execute("PRAGMA query_only = ON")
         weakref.finalize(self, self._connection.close)
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         """Fetch at once: an open cursor would hold a lock against the writer."""
         with self.KIND.read_errors(self.path):
+            if self._version < self.KIND.version == format_version(self._connection):
+                self._connection.close()  # a writer has converted the file meanwhile
+                self._open()
             return self._connection.execute(sql, parameters).fetchall()
 
     def _fact(self, name: str, kind: type[T]) -> T:
         with self.KIND.read_errors(self.path):
             [(text,)] = self._query("SELECT json FROM facts WHERE name = ?", name)
-            return msgspec.json.decode(text, type=kind)
+            return from_stored(text, kind)
 
     def status(self) -> Status:
         with self.KIND.read_errors(self.path):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..fastcore import PERIOD_MS
-from .errors import needing_extra
-from .scene import Points, Scene
+from ...fastcore import PERIOD_MS
+from ..base.errors import needing_extra
+from ..tasks.scene import Points, Scene
 
 with needing_extra("report", "drawing a picture"):
     from PIL import Image, ImageDraw

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ..protocol import BAUD_RATES
-from ..sim.cable import Cable
-from ..sim.faults import Faults
-from ..sim.firmware import Firmware
-from ..sim.robot import Robot
-from ..sim.tcp_server import serve_tcp
-from .errors import InputError
-from .experiments import Experiment
-from .files import file_errors
-from .shutdown import Shutdown
-from .tasks import simulate
-from .text import printable
-from .ui.refresh import has_screen, refreshing
+from ...protocol import BAUD_RATES
+from ...sim.cable import Cable
+from ...sim.faults import Faults
+from ...sim.firmware import Firmware
+from ...sim.robot import Robot
+from ...sim.tcp_server import serve_tcp
+from ..base.errors import InputError
+from ..base.files import file_errors
+from ..base.shutdown import Shutdown
+from ..base.text import printable
+from ..experiments import Experiment
+from ..tasks import simulate
+from ..ui.refresh import has_screen, refreshing
 
 
 def make_firmware(experiment: Experiment, faults: Faults | None = None) -> Firmware:
@@ -54,8 +54,8 @@ async def serve(
             port = f"socket://127.0.0.1:{server.sockets[0].getsockname()[1]}"
         print(printable(f"A simulated Khepera (seed {experiment.seed}) is on {port}"), flush=True)
         if has_screen():
-            from .ui.screen import Screen, make_console
-            from .ui.stand_in_view import StandInView
+            from ..ui.screen import Screen, make_console
+            from ..ui.stand_in_view import StandInView
 
             screen = stack.enter_context(Screen(make_console()))
             view = StandInView(cable, screen, port)
@@ -68,7 +68,7 @@ async def serve(
 def _pty(cable: Cable, follow_baud: bool, link: Path | None) -> Iterator[str]:
     if os.name != "posix":
         raise InputError("this system has no ptys; use --tcp PORT")
-    from ..sim.pty_server import PtyServer
+    from ...sim.pty_server import PtyServer
 
     def point_link(device: str) -> None:
         if link:

@@ -11,17 +11,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fastcore import SENSORS, Network
-from .controllers import Weights
-from .errors import InputError
+from ...fastcore import SENSORS, Network
+from ..base.errors import InputError
+from ..base.files import read_text
+from ..base.settings import Settings
+from ..base.validation import validate
+from ..controllers import Weights
+from ..experiments import Experiment, Layer, PhototaxisTask, amend, dotted_layer, resolve
+from ..experiments.schema import Ancestor
+from ..tasks import fitness_reference, simulate
+from . import Run
 from .evolution import Evolution
-from .experiments import Experiment, Layer, PhototaxisTask, amend, dotted_layer, resolve
-from .experiments.schema import Ancestor
-from .files import read_text
-from .runs import Run
-from .settings import Settings
-from .tasks import fitness_reference, simulate
-from .validation import validate
 
 CONTROLLER_FORMAT = 1
 

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from ..text import duration
+from ..base.text import duration
 
 SILENCE_SECONDS = 15.0  # a writer beats twice a second
 

@@ -5,14 +5,14 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fastcore import DARK_READING, FULL_SCALE, PERIOD_MS, SENSORS, derive_key
-from ..sim import kernels
-from ..sim.phototaxis import frevo_lights, make_starts, random_lights
-from ..sim.trace import KHEPERA_CHANNELS, PHOTOTAXIS_CHANNELS, Floats
-from .errors import InputError
-from .experiments import Experiment
+from ...fastcore import DARK_READING, FULL_SCALE, PERIOD_MS, SENSORS, derive_key
+from ...sim import kernels
+from ...sim.phototaxis import frevo_lights, make_starts, random_lights
+from ...sim.trace import KHEPERA_CHANNELS, PHOTOTAXIS_CHANNELS, Floats
+from ..base.errors import InputError
+from ..experiments import Experiment
+from . import KheperaSimulation, PhototaxisSimulation, fitness_reference, simulate
 from .scene import Scene, arena_scene, phototaxis_scene
-from .tasks import KheperaSimulation, PhototaxisSimulation, fitness_reference, simulate
 
 Flags = NDArray[np.bool_]
 

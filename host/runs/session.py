@@ -6,13 +6,13 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from .errors import InputError
+from ..base.errors import InputError
+from ..base.files import unused_path
+from ..base.shutdown import Shutdown
+from ..experiments import Experiment, KheperaTask, Layer, amend
+from ..tasks import Simulation, Stopped, load_fitness, simulate
+from . import RUN, SUFFIX, Recorder, Run, Telemetry
 from .evolution import AlgorithmFactory, Evolution
-from .experiments import Experiment, KheperaTask, Layer, amend
-from .files import unused_path
-from .runs import RUN, SUFFIX, Recorder, Run, Telemetry
-from .shutdown import Shutdown
-from .tasks import Simulation, Stopped, load_fitness, simulate
 
 # A resumed run may change only what leaves its recorded generations true.
 AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")

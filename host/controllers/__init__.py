@@ -6,10 +6,10 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fastcore import Network, Wiring
-from ..fastcore.network import MAX_HIDDEN, MAX_SWEEPS, MAX_WEIGHT
-from .algorithms import Genomes, Growth, Layout
-from .settings import Choice, about
+from ...fastcore import Network, Wiring
+from ...fastcore.network import MAX_HIDDEN, MAX_SWEEPS, MAX_WEIGHT
+from ..algorithms import Genomes, Growth, Layout
+from ..base.settings import Choice, about
 
 Weights = NDArray[np.float32]
 Hidden = Annotated[int, about("hidden units", ge=1, le=MAX_HIDDEN)]

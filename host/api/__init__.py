@@ -10,20 +10,20 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..sim import Trace
-from .algorithms import Fitness, Layout
-from .controllers import Weights
-from .errors import InputError, Interrupted
-from .evolution import AlgorithmFactory
-from .experiments import Experiment, Layer, dotted_layer, load_experiment
-from .experiments.schema import MAX_POPULATION_TRIALS
-from .files import refuse_existing
-from .limits import MAX_RETEST_TRIALS, MAX_THREADS
-from .retest import Retest
-from .runs import Run
-from .session import Session, amend_run, begin, reopen, run_offline
-from .shutdown import Shutdown
-from .tasks import load_fitness, simulate, usable_cores
+from ...sim import Trace
+from ..algorithms import Fitness, Layout
+from ..base.errors import InputError, Interrupted
+from ..base.files import refuse_existing
+from ..base.limits import MAX_RETEST_TRIALS, MAX_THREADS
+from ..base.shutdown import Shutdown
+from ..controllers import Weights
+from ..experiments import Experiment, Layer, dotted_layer, load_experiment
+from ..experiments.schema import MAX_POPULATION_TRIALS
+from ..runs import Run
+from ..runs.evolution import AlgorithmFactory
+from ..runs.session import Session, amend_run, begin, reopen, run_offline
+from ..tasks import load_fitness, simulate, usable_cores
+from ..tasks.retest import Retest
 
 Reference = str | os.PathLike[str]  # a built-in name, or a TOML file
 Changes = Mapping[str, Any] | None  # such as {"task.steps": 120}
@@ -111,8 +111,8 @@ def _finish(session: Session) -> Run:
 
 
 def _run_on_robot(session: Session, port: str, shutdown: Shutdown) -> None:
-    from .tether import Rig, run_tethered
-    from .tether.driving import drive
+    from ..tether import Rig, run_tethered
+    from ..tether.driving import drive
 
     async def work(rig: Rig) -> None:
         with session.open_recorder() as recorder:

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..fastcore import derive_key
-from .algorithms import Algorithm, Genomes, Layout, State
-from .controllers import GrowingSettings, Weights, connection_counts
-from .errors import InputError, KhevoError
-from .experiments import Experiment, KheperaTask, Stop
-from .streams import Stream
-from .tasks import Outcome, Simulation
+from ...fastcore import derive_key
+from ..algorithms import Algorithm, Genomes, Layout, State
+from ..base.errors import InputError, KhevoError
+from ..base.streams import Stream
+from ..controllers import GrowingSettings, Weights, connection_counts
+from ..experiments import Experiment, KheperaTask, Stop
+from ..tasks import Outcome, Simulation
 
 AlgorithmFactory = Callable[[Layout, np.random.Generator], Algorithm]
 

@@ -15,7 +15,7 @@ from msgspec.structs import replace
 
 from ... import __version__
 from ...sim.kernels import INSTRUCTION_SET
-from ..errors import InputError, Interrupted, KhevoError
+from ..base.errors import InputError, Interrupted, KhevoError
 from .database import FileKind, to_json, write_errors, write_facts
 from .status import Phase, Status
 
@@ -47,7 +47,7 @@ class Writer:
             self._connection = kind.create(path, facts, self.status)
         else:
             self._connection = kind.open(path)
-            self._take_over(facts)
+            self._take_over(kind, facts)
         self._changes: list[Change] = []
         self._queue_lock, self._file_lock = threading.Lock(), threading.Lock()
         self._closing, self._urgent = threading.Event(), threading.Event()
@@ -55,7 +55,7 @@ class Writer:
         self._thread = threading.Thread(target=self._keep_flushing, name="writer", daemon=True)
         self._thread.start()
 
-    def _take_over(self, facts: dict[str, Any]) -> None:
+    def _take_over(self, kind: FileKind, facts: dict[str, Any]) -> None:
         try:
             with write_errors(self.path), self._connection as connection:
                 if (other := self._lock_status().as_seen_now()).active:
@@ -63,6 +63,7 @@ class Writer:
                         f"{self.path} is being written by process {other.process} on "
                         f"{other.host}; follow it with `khevo watch`"
                     )
+                kind.upgrade(connection)
                 self.status = replace(self.status, telemetry=other.telemetry)
                 [(text,)] = connection.execute("SELECT json FROM facts WHERE name = 'versions'")
                 versions = msgspec.json.decode(text)

@@ -1,8 +1,10 @@
 """The base of every table in a file that users write."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
+
+T = TypeVar("T")
 
 MAX_POPULATION = 100_000
 
@@ -22,6 +24,11 @@ class Choice(Settings, frozen=True, tag_field="name"):
 def about(description: str, **limits: Any) -> msgspec.Meta:
     """A key's limits, and the comment that `khevo init` gives it."""
     return msgspec.Meta(description=description, **limits)
+
+
+def from_stored(json: str | bytes, kind: type[T]) -> T:
+    """Settings that khevo itself wrote. A key that they lack takes its default."""
+    return msgspec.json.decode(json, type=kind)
 
 
 Population = Annotated[int, about("candidates in a generation", ge=2, le=MAX_POPULATION)]
