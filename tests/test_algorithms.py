@@ -1,13 +1,18 @@
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
 import khevo
+from khevo.host.algorithms import AlgorithmSettings
 from khevo.host.controllers import connection_counts
 from khevo.host.runs.champions import open_champion
 from khevo.host.runs.evolution import Evolution
-from khevo.host.tasks import Outcome, simulate
+from khevo.host.tasks import Outcome
 from reference import Brain
 from support import CONTROLLERS, experiment
 
@@ -77,14 +82,25 @@ def test_cma_resumes_to_the_same_bits_at_its_floor_and_with_many_genes(hidden):
 @pytest.mark.parametrize("task", ["khepera", "phototaxis", "function"])
 @pytest.mark.parametrize("controller", [name for name in CONTROLLERS if name != "growing"])
 def test_any_controller_works_with_any_algorithm_on_any_task(task, controller):
+    """What an algorithm is told is the fitness of the very genomes that it asked for."""
+    changes = CONTROLLERS[controller] | {"task.name": task, "stop.generations": 2}
+    changes |= {} if task == "function" else {"task.steps": 20}
+    simulator = khevo.Simulator("salomon-constrained", changes, seed=1)
     for algorithm in ALGORITHMS[:-1]:
-        changes = CONTROLLERS[controller] | {"task.name": task, "algorithm": algorithm}
-        changes |= {"stop.generations": 3} | ({} if task == "function" else {"task.steps": 20})
-        e = experiment(changes)
-        evolution = Evolution(e)
-        evolution.run_to_end(simulate(e))
-        assert evolution.latest.mean <= evolution.latest.best + 1e-9
-        assert evolution.champion.shape == (e.network.weight_count,)
+        told = []
+        overheard = partial(overhear, experiment(changes | {"algorithm": algorithm}), told)
+        with khevo.evolve("salomon-constrained", changes, seed=1, algorithm=overheard) as run:
+            assert run.latest().evaluations == sum(len(genomes) for genomes, _ in told)
+        assert len(told) == 2 and not np.array_equal(told[0][0], told[1][0])
+        for generation, (genomes, fitness) in enumerate(told, 1):
+            np.testing.assert_array_equal(fitness, simulator.evaluate(genomes, generation))
+
+
+def overhear(settings, told, layout, rng):
+    algorithm = settings.algorithm.build(layout, rng)
+    tell = algorithm.tell
+    algorithm.tell = lambda *heard: (told.append(heard), tell(*heard))
+    return algorithm
 
 
 def test_the_papers_es_learns_to_lap_the_corridor():
@@ -183,3 +199,91 @@ def test_a_users_algorithm_plugs_in_and_resumes():
     khevo.resume(Path("p"), {"stop.generations": 40}, algorithm=Climber)
     assert list(part.history()) == list(whole.history())
     assert whole.latest().best > 0.1 * next(whole.history()).best
+
+
+class Forgetful(Climber):
+    """Its memory is None in every third generation, and SAVED leaves the population out."""
+
+    SAVED = ("memory", "told", "scale")
+    memory, told, scale = None, 0, np.float32(0.7)
+
+    def ask(self):
+        return super().ask() + (0 if self.memory is None else float(self.scale) * self.memory)
+
+    def tell(self, genomes, fitness):
+        super().tell(genomes, fitness)
+        self.told, self.scale = self.told + 1, self.scale * 0.9
+        self.memory = None if self.told % 3 == 1 else genomes[0] - genomes[1]
+
+
+def test_saved_attributes_come_back_as_they_were():
+    def until(generation):
+        return {"stop.generations": generation}
+
+    whole = khevo.evolve(changes=SPHERE | until(9), seed=1, algorithm=Forgetful)
+    part = khevo.evolve(changes=SPHERE | until(1), seed=1, algorithm=Forgetful)
+    for generation in (3, 4, 9):
+        khevo.resume(part.path, until(generation), algorithm=Forgetful)
+    assert len(list(whole.history())) == 9 and list(part.history()) == list(whole.history())
+    renamed = type("Forgetful", (Forgetful,), {"SAVED": ("other",), "other": 0})
+    with pytest.raises(khevo.InputError, match="'other', which this run did not save"):
+        khevo.resume(part.path, until(10), algorithm=renamed)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "cause"),
+    [
+        ({"SAVED": ("seen",), "seen": []}, "seen cannot be saved: this list"),
+        ({"SAVED": ("seen",), "seen": {}}, "seen cannot be saved: this dict"),
+        ({"SAVED": ("seen",), "seen": np.array([None])}, "seen cannot be saved"),
+        ({"SAVED": ("seen",)}, "set that attribute"),
+        ({"SAVED": "seen"}, "make it a tuple"),
+        ({"SAVED": None}, "make it a tuple"),
+    ],
+)
+def test_what_cannot_be_saved_is_refused(attributes, cause):
+    with pytest.raises(khevo.InputError, match=cause):
+        khevo.evolve(changes=SPHERE, algorithm=type("Hoarder", (Climber,), attributes))
+
+
+@pytest.mark.parametrize(
+    ("table", "idle"),
+    [
+        ({"name": "ga", "truncation": 0.5}, ["truncation"]),
+        ({"name": "ga", "truncation": 0.5, "selection": "truncation"}, []),
+        ({"name": "ga", "bits": 8, "gene_limit": 2, "mutation_size": 1}, ["bits", "gene_limit"]),
+        ({"name": "ga", "bits": 8, "coding": "gray", "mutation_size": 1}, ["mutation_size"]),
+        ({"name": "ga", "crossover": "uniform", "crossover_rate": 0}, ["crossover"]),
+        ({"name": "ga", "mutation_rate": 0.5, "mutation_size": 0}, ["mutation_rate"]),
+        ({"name": "simple-ea", "mutation_rate": 0, "mutation_size": 1}, ["mutation_size"]),
+        ({"name": "simple-ea", "mutation_rate": 0, "mutation_size": 0}, []),
+        ({"name": "es", "parents": 1, "recombination": "uniform"}, ["recombination"]),
+        ({"name": "cma", "step_size": 0.1, "min_step_size": 0.2}, ["step_size"]),
+        *((table, []) for table in ALGORITHMS),
+    ],
+)
+def test_a_setting_without_effect_is_objected_to(table, idle):
+    objections = msgspec.convert(table, AlgorithmSettings).objections()
+    assert [text.split()[0] for text in objections] == [f"algorithm.{key}" for key in idle]
+
+
+def test_a_start_that_bits_cannot_code_is_objected_to():
+    settings = msgspec.convert({"name": "ga", "coding": "gray"}, AlgorithmSettings)
+    assert not list(settings.objections_to_start(np.array([-4.0, 1.0])))
+    assert "raise algorithm.gene_limit" in next(settings.objections_to_start(np.array([-4.5])))
+
+
+@pytest.mark.parametrize("quickly", [False, True])
+def test_cma_keeps_its_plots_unless_the_process_is_ours(quickly):
+    program = f"""
+import sys, khevo
+from khevo.host.algorithms import cma_es
+if {quickly}:
+    cma_es.import_quickly()
+khevo.evolve("corridor", {{"stop.generations": 1}})
+import cma
+print(callable(cma.s.figsave), "scipy.stats" in sys.modules)
+import matplotlib, scipy
+"""
+    output = subprocess.check_output([sys.executable, "-c", program], text=True)
+    assert output.split() == [str(not quickly)] * 2

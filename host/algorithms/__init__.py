@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from ..base.settings import about
-from .base import Algorithm, Fitness, Genomes, Growth, Layout, Method, State
+from .base import Algorithm, Fitness, Genomes, Growth, Layout, Measures, Method, State
 from .cma_es import CmaSettings
 from .es import EsSettings
 from .frevo import CellularEaSettings, RandomSettings, SimpleEaSettings
@@ -49,5 +49,6 @@ __all__ = [
     "GrowingEsSettings",
     "Growth",
     "Layout",
+    "Measures",
     "State",
 ]

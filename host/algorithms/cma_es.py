@@ -2,7 +2,7 @@
 
 import sys
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from operator import attrgetter
 from types import ModuleType
@@ -31,14 +31,28 @@ class CmaSettings(Method, frozen=True, tag="cma"):
     min_step_size: Annotated[float, about("keeps a noisy search from freezing", gt=0, le=1)] = 1e-9
     mirrored: Annotated[bool, about("sample in opposite pairs")] = False
 
+    def objections(self) -> Iterator[str]:
+        if self.step_size < self.min_step_size:
+            yield from self._unused(f"below min_step_size = {self.min_step_size:g}", "step_size")
+
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         return CmaEs(self, layout, rng)
 
 
+_needless_imports: set[str] = set()
+
+
+def import_quickly() -> None:
+    """Have cma, if it comes to be needed, imported without pyplot and scipy.stats.
+
+    That saves over a second but breaks its plots, so it is only for processes that are khevo's own.
+    """
+    _needless_imports.update(("matplotlib", "scipy"))
+
+
 @cache
 def _cma() -> ModuleType:
-    # Left alone, the package spends over a second importing pyplot and scipy.stats.
-    hidden = [name for name in ("matplotlib", "scipy") if name not in sys.modules]
+    hidden = _needless_imports - sys.modules.keys()
     sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
     try:
         with warnings.catch_warnings(action="ignore"):

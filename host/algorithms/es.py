@@ -1,5 +1,6 @@
 """The (μ,λ) and (μ+λ) evolution strategies, with Salomon's (3,6)-ES as the default."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
@@ -30,6 +31,10 @@ class EsSettings(SelfAdaptive, frozen=True, tag="es"):
         Literal["mixed", "none", "uniform", "intermediate"],
         about("mixed gives a third of the offspring to each of the others"),
     ] = "mixed"
+
+    def objections(self) -> Iterator[str]:
+        if self.parents == 1 and self.recombination != "none":
+            yield from self._unused("with parents = 1", "recombination")
 
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         return EvolutionStrategy(self, layout, rng)

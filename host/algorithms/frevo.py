@@ -4,6 +4,7 @@ Survivors keep their stored fitness and are never tried again, so the best score
 """
 
 import math
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
@@ -30,6 +31,9 @@ class Breeding(Method, frozen=True):
     population: Population = 100
     mutation_rate: Annotated[float, about("chance for each gene of a mutant", ge=0, le=1)] = 0.3
     mutation_size: Annotated[float, about("a gene moves by up to this", ge=0, le=1e3)] = 0.6
+
+    def objections(self) -> Iterator[str]:
+        yield from self._unused_beside_zero("mutation_rate", "mutation_size")
 
     def mutate(self, rng: np.random.Generator, genomes: Genomes) -> Genomes:
         mutated = rng.random(genomes.shape) < self.mutation_rate

@@ -1,5 +1,6 @@
 """The canonical genetic algorithm, which Salomon compares with his ES (2.1, 4.3)."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
 import numpy as np
@@ -33,6 +34,22 @@ class GaSettings(Method, frozen=True, tag="ga"):
     def __post_init__(self) -> None:
         if self.elites >= self.population:
             raise ValueError(f"elites must be fewer than the population ({self.population})")
+
+    def objections(self) -> Iterator[str]:
+        if self.selection != "truncation":
+            yield from self._unused(f'with selection = "{self.selection}"', "truncation")
+        other_coding = ("bits", "gene_limit") if self.coding == "real" else ("mutation_size",)
+        yield from self._unused(f'with coding = "{self.coding}"', *other_coding)
+        if self.crossover_rate == 0:
+            yield from self._unused("with crossover_rate = 0", "crossover")
+        yield from self._unused_beside_zero("mutation_rate", "mutation_size")
+
+    def objections_to_start(self, start: Genomes) -> Iterator[str]:
+        if self.coding != "real" and (largest := np.abs(start).max()) > self.gene_limit:
+            yield (
+                f"start_from has a gene of size {largest:.3g}, which bit coding would cut to "
+                f"{self.gene_limit:g}; raise algorithm.gene_limit"
+            )
 
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         return GeneticAlgorithm(self, layout, rng)

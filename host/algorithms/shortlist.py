@@ -1,6 +1,7 @@
 """Pick among a few given genomes by successive halving."""
 
 import math
+from collections.abc import Iterator
 from typing import Annotated
 
 import numpy as np
@@ -19,6 +20,9 @@ class ShortlistSettings(Method, frozen=True, tag="shortlist"):
 
     def candidates(self, generation: int) -> int:
         return math.ceil(len(self.genomes) * 0.5 ** (generation - 1)) or 1
+
+    def objections_to_start(self, start: Genomes) -> Iterator[str]:
+        yield "start_from has no effect on a shortlist, which tries only algorithm.genomes"
 
 
 class Shortlist(Algorithm):
