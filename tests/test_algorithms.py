@@ -37,6 +37,8 @@ ALGORITHMS = [
     {"name": "random", "population": 25},
     {"name": "cma"},
     {"name": "cma", "mirrored": True, "min_step_size": 0.05},
+    {"name": "openai-es"},
+    {"name": "openai-es", "population": 10, "weight_decay": 0.005},
     {"name": "growing-es", "population": 20},
 ]
 
@@ -287,3 +289,37 @@ import matplotlib, scipy
 """
     output = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert output.split() == [str(not quickly)] * 2
+
+
+def openai_es(genes, **table):
+    layout = khevo.Layout(np.ones(genes), 2 * np.ones(genes), np.arange(genes))
+    settings = msgspec.convert({"name": "openai-es"} | table, AlgorithmSettings)
+    return settings.build(layout, np.random.default_rng(1))
+
+
+def test_openai_es_takes_adams_steps_up_the_ranked_slope():
+    """By hand: the slope is 1/2 and then -1/4, since the second mutation is half the size."""
+    algorithm = openai_es(1, population=2, step_size=0.5, learning_rate=0.1)
+    start = algorithm.champion
+    algorithm.tell(start + np.array([[0.5], [-0.5]]), np.array([9.0, 1.0]))
+    assert algorithm.champion - start == pytest.approx(0.1)
+    algorithm.tell(algorithm.champion + np.array([[0.25], [-0.25]]), np.array([0.0, 700.0]))
+    second = (0.045 - 0.025) / 0.19 / ((0.999 / 4 + 1 / 16) / 1.999) ** 0.5
+    assert algorithm.champion - start == pytest.approx(0.1 + 0.1 * second)
+
+
+@pytest.mark.parametrize(("weight_decay", "move"), [(0, 0), (0.01, -0.1)])
+def test_on_a_plateau_only_weight_decay_moves_openai_es(weight_decay, move):
+    algorithm = openai_es(5, weight_decay=weight_decay)
+    start, genomes = algorithm.champion, algorithm.ask()
+    np.testing.assert_allclose(genomes[0::2] + genomes[1::2], np.tile(2 * start, (20, 1)))
+    algorithm.tell(genomes, np.zeros(40))
+    np.testing.assert_allclose(algorithm.champion - start, move, rtol=1e-5)
+
+
+def test_openai_es_climbs_with_thousands_of_genes():
+    algorithm = openai_es(3000, learning_rate=0.03)
+    for _ in range(400):
+        genomes = algorithm.ask()
+        algorithm.tell(genomes, -np.einsum("ij,ij->i", genomes, genomes))
+    assert np.mean(algorithm.champion**2) < 0.4  # from 7/3

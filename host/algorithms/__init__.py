@@ -11,6 +11,7 @@ from .es import EsSettings
 from .frevo import CellularEaSettings, RandomSettings, SimpleEaSettings
 from .ga import GaSettings
 from .growing_es import GrowingEsSettings
+from .openai_es import OpenAiEsSettings
 from .shortlist import ShortlistSettings
 
 
@@ -33,6 +34,7 @@ AlgorithmSettings = (
     | CellularEaSettings
     | RandomSettings
     | CmaSettings
+    | OpenAiEsSettings
     | GrowingEsSettings
     | ShortlistSettings
     | ExternalSettings
