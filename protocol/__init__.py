@@ -15,7 +15,7 @@ from ._messages import (
     parse_reply,
     parse_request,
 )
-from ._relatives import name_relative
+from ._relatives import RELATIVES_BAUD, USB_NAMES, is_answer, name_relative
 
 __all__ = [
     "BANNER",
@@ -26,6 +26,8 @@ __all__ = [
     "NOT_FOUND",
     "NO_TURRET",
     "PROTOCOL_ERROR",
+    "RELATIVES_BAUD",
+    "USB_NAMES",
     "Command",
     "Field",
     "Form",
@@ -35,6 +37,7 @@ __all__ = [
     "Reply",
     "Request",
     "Restart",
+    "is_answer",
     "name_relative",
     "parse_reply",
     "parse_request",

@@ -36,6 +36,10 @@ class Command:
     results: tuple[Field, ...] = ()
 
     @property
+    def longest_request(self) -> int:
+        return 2 + sum(field.widest for field in self.arguments)
+
+    @property
     def longest_reply(self) -> int:
         return 3 + sum(field.widest for field in self.results)
 

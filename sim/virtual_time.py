@@ -55,8 +55,12 @@ class SocketPairPort:
 
     def __init__(self, cable: Cable) -> None:
         self.cable = cable
+        self._serving: asyncio.Task[None] | None = None
 
     async def __call__(self, _port: str, _baud: int, protocol: asyncio.Protocol) -> None:
+        if self._serving:  # the last connection must let go of the cable first
+            self._serving.cancel()
+            await asyncio.wait([self._serving])
         robot_end, host_end = socket.socketpair()
         streams = await asyncio.open_connection(sock=robot_end)
         self._serving = asyncio.create_task(serve_stream(self.cable, *streams))

@@ -110,25 +110,11 @@ async def test_the_baud_rate_is_found_and_the_port_is_ours_alone():
             await Khepera(served.port, 9600).__aenter__()
 
 
-@pytest.mark.parametrize(
-    ("name", "sensors", "unknown"),
-    [
-        ("Khepera III", b"n" + b",100" * 11, b"Command not found"),
-        ("Koala", b"n" + b",100" * 16, b"Command not found"),
-        ("e-puck", b"n" + b",100" * 8, b"z,Command not found"),
-    ],
-)
-def test_a_relative_is_refused_by_name_before_it_moves(name, sensors, unknown):
-    firmware, heard = make_firmware(experiment()), []
-
-    def answer(line, _time_ms):
-        heard.append(line)
-        return {b"B": b"b,1.0,1.0", b"N": sensors}.get(line, unknown) + b"\r\n"
-
-    firmware.answer = answer
+def test_a_relative_is_refused_before_a_run_is_begun():
+    firmware = make_firmware(experiment())
+    firmware.answer = lambda *_: b"#\r"
     with RobotOnPty(firmware) as served:
-        assert name in run_khevo("evolve", "--port", served.port, status=2).stderr
-    assert set(heard) <= {b"B", b"N", b"?"}
+        assert "Koala" in run_khevo("evolve", "--port", served.port, status=2).stderr
     assert not list(Path().iterdir())
 
 

@@ -13,7 +13,7 @@ from ..link.exchange import Tap
 from ..ui.refresh import has_screen, refreshing
 
 TIMED_STEPS = 20
-COMFORTABLE_SHARE = 0.8  # of the period; replies are longer near a wall
+COMFORTABLE_SHARE = 0.8  # of the period
 
 
 async def probe(
@@ -35,13 +35,22 @@ async def probe(
             (np.ptp(samples, axis=0) == 0) & (np.max(samples, axis=0) == 0)
         ):
             print(f"Sensor {sensor} read 0 throughout. If a finger leaves it so, it is dead.")
-        timing = f"A step takes {step_seconds * 1000:.0f} ms, with {robot.bad_replies} bad replies:"
+        step_ms = step_seconds * 1000
+        timing = f"A step takes up to {step_ms:.0f} ms, with {robot.bad_replies} bad replies:"
         if step_seconds > PERIOD_SECONDS:
             raise KhevoError(
-                f"{timing} the link cannot hold the 100 ms period. Raise the baud rate."
+                f"{timing} the link cannot hold the 100 ms period. Raise the baud rate, or lower "
+                "the USB adapter's latency timer."
             )
         barely = " barely" if step_seconds > COMFORTABLE_SHARE * PERIOD_SECONDS else ""
         print(f"{timing} the link{barely} holds the 100 ms period.", flush=True)
+        lit_seconds = await ControlLoop(robot, ambient=True).measure_step_seconds()
+        if lit_seconds > PERIOD_SECONDS:
+            print(
+                f"A task that also reads the ambient light needs {lit_seconds * 1000:.0f} ms, and "
+                "so a faster link.",
+                flush=True,
+            )
         if has_screen() and not once:
             await _show_sensors(robot, f"Khepera on {port}{rate}", shutdown)
 

@@ -5,6 +5,7 @@ question that no earlier one could be answered like, and all that precedes its a
 """
 
 import asyncio
+import math
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,12 +34,16 @@ Tap = Callable[[str, bytes], object]  # ">" for sent or "<" for received, and th
 
 
 class Link(asyncio.Protocol):
-    def __init__(self, baud: int, tap: Tap | None = None) -> None:
+    def __init__(
+        self, baud: int, tap: Tap | None = None, lost: Callable[[], object] = lambda: None
+    ) -> None:
         self.baud, self.slack_seconds = baud, SLACK_SECONDS
         self.transport: asyncio.Transport | None = None
         self.closed = asyncio.Event()
         self.rebooted = False  # until an exchange has reported it
-        self._tap, self._splitter = tap, LineSplitter()
+        self.answered_at = -math.inf  # by the loop's clock
+        self.byte_count = 0  # both ways
+        self._tap, self._lost, self._splitter = tap, lost, LineSplitter()
         self._lines: deque[bytes] = deque(maxlen=MAX_QUEUED_LINES)
         self._news, self._turn = asyncio.Event(), asyncio.Lock()
         self._in_doubt = True
@@ -50,12 +55,14 @@ class Link(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.transport = None
+        self._lost()
         self.closed.set()
         self._news.set()
 
     def data_received(self, data: bytes) -> None:
         if self._tap:
             self._tap("<", data)
+        self.byte_count += len(data)
         self._lines.extend(self._splitter.feed(data))
         self._news.set()
 
@@ -92,6 +99,7 @@ class Link(asyncio.Protocol):
             raise LinkLost("the port has closed")
         if self._tap:
             self._tap(">", data)
+        self.byte_count += len(data)
         self.transport.write(data)
 
     async def _resynchronise(self, next_letter: str) -> None:
@@ -126,6 +134,7 @@ class Link(asyncio.Protocol):
                     message = self._parse(await self._next_line())
                     if isinstance(message, Reply) and message.letter == letter:
                         self._may_come = {letter}
+                        self.answered_at = asyncio.get_running_loop().time()
                         return message
                     if not patient:
                         self._report_reboot()

@@ -7,27 +7,63 @@ import sys
 from contextlib import suppress
 
 from . import guardian_process
-from .guardian_process import BEAT, DISMISS, REST, STOP
+from .errors import PortError
+from .guardian_process import BEAT, DISMISS, LEAVE, REST, STOP
+
+LEAVING_SECONDS = 5.0  # it needs two at most, unless it has been suspended
+
+_port_descriptors: set[int] = set()
+
+
+def _let_go_of_ports() -> None:
+    """A forked child would keep a port locked, and an unplugged adapter's name taken."""
+    for descriptor in _port_descriptors:
+        with open(os.devnull, "r+b") as nothing:  # noqa: PTH123 (a name, and no path)
+            os.dup2(nothing.fileno(), descriptor, inheritable=False)
+    _port_descriptors.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_let_go_of_ports)
 
 
 class Guardian:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
+        self._port_descriptor, self._host_id = -1, os.getpid()
+
+    @property
+    def process_id(self) -> int | None:
+        return self._process.pid if self._process else None
 
     async def start(self, port_descriptor: int) -> None:
-        self._process = process = subprocess.Popen(
-            [sys.executable, "-I", "-S", guardian_process.__file__, str(port_descriptor)],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            pass_fds=[port_descriptor],
-            start_new_session=True,  # out of reach of whatever ends the host's process group
-        )
+        self._port_descriptor, self._host_id = port_descriptor, os.getpid()
+        _port_descriptors.add(port_descriptor)
+        try:
+            self._process = process = subprocess.Popen(
+                [sys.executable, "-I", "-S", guardian_process.__file__, str(port_descriptor)],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                bufsize=0,
+                pass_fds=[port_descriptor],
+                start_new_session=True,  # out of reach of whatever ends the host's process group
+            )
+        except OSError as error:
+            raise PortError(
+                f"cannot start the process that guards the robot: {error.strerror}"
+            ) from None
         assert process.stdin and process.stdout
         os.set_blocking(process.stdin.fileno(), False)
         with process.stdout:
             await asyncio.to_thread(process.stdout.read, 1)
+
+    async def revive(self) -> None:
+        """Start it again if something has killed it."""
+        process = self._process
+        if process and process.stdin and not process.stdin.closed and process.poll() is not None:
+            await self.start(self._port_descriptor)
+            process.stdin.close()
 
     def beat(self) -> None:
         """Stop the motors unless another beat, or `rest`, comes within a quarter of a second."""
@@ -40,16 +76,27 @@ class Guardian:
         """Safe from a signal handler."""
         self._order(STOP)
 
+    def release(self, *, dismiss: bool) -> None:
+        """Have it let go of the port. Unless dismissed, it first tries to stop the motors."""
+        self._order(DISMISS if dismiss else LEAVE)
+        _port_descriptors.discard(self._port_descriptor)
+        self._port_descriptor = -1
+        if self._process and self._process.stdin:
+            self._process.stdin.close()
+
     async def finish(self, *, dismiss: bool) -> None:
-        """Unless dismissed, it tries for two more seconds to stop the motors."""
-        if dismiss:
-            self._order(DISMISS)
-        process, self._process = self._process, None
-        if process and process.stdin:
-            process.stdin.close()
-            await asyncio.to_thread(process.wait)  # it holds the port's lock until then
+        """Release it, and wait: it holds the port's lock until it has gone."""
+        self.release(dismiss=dismiss)
+        if process := self._process:
+            try:
+                await asyncio.to_thread(process.wait, LEAVING_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                process.wait()
+            self._process = None
 
     def _order(self, order: bytes) -> None:
-        if self._process and self._process.stdin:
+        pipe = self._process.stdin if self._process else None
+        if pipe and not pipe.closed and os.getpid() == self._host_id:  # and not a forked child
             with suppress(OSError):
-                self._process.stdin.write(order)
+                pipe.write(order)

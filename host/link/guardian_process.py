@@ -12,39 +12,55 @@ import time
 BEAT = b"."  # the control loop is running, and will beat again soon
 REST = b"-"  # it is not, so silence is fine
 STOP = b"!"
-DISMISS = b"x"  # the motors are known to be stopped
+LEAVE = b"q"  # after a last try at stopping the motors
+DISMISS = b"x"  # they are known to be stopped
 
 SILENCE_SECONDS = 0.24  # by then the trial is spoiled anyway
+LOOK_SECONDS = 0.04  # between looks at whether the host lives
 STOP_REQUEST = b"\nD,0,0\n"  # the first line end closes any request that was cut off
 TRIES, REPLY_SECONDS = 20, 0.1
+
+
+def send_stop(port: int) -> None:
+    if select.select([], [port], [], REPLY_SECONDS)[1]:
+        os.write(port, STOP_REQUEST)
 
 
 def stop_and_confirm(port: int) -> None:
     """A `d` that was already on its way proves nothing, so ask for two."""
     heard = b"\n"
     for _ in range(TRIES):
-        os.write(port, STOP_REQUEST)
+        send_stop(port)
         time.sleep(REPLY_SECONDS)
-        if select.select([port], [], [], 0)[0]:
+        try:
             heard += os.read(port, 4096)
+        except BlockingIOError:
+            continue
         if heard.count(b"\nd\r") >= 2:
             return
 
 
 def watch(port: int) -> None:
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
         signal.signal(number, signal.SIG_IGN)  # a shutdown may signal every process at once
+    host, beat_due = os.getppid(), None
     os.write(1, REST)
-    patience = None
     while True:
-        orders = os.read(0, 4096) if select.select([0], [], [], patience)[0] else STOP
-        if not orders:
+        if select.select([0], [], [], LOOK_SECONDS)[0]:
+            orders = os.read(0, 4096) or LEAVE
+        elif os.getppid() != host:  # a child that it forked is keeping the pipe open
+            orders = LEAVE
+        elif beat_due and time.monotonic() > beat_due:
+            orders = STOP
+        else:
+            continue
+        if orders.endswith(LEAVE):
             stop_and_confirm(port)
-        if not orders or orders.endswith(DISMISS):
+        if orders.endswith((LEAVE, DISMISS)):
             return
         if STOP in orders:
-            os.write(port, STOP_REQUEST)
-        patience = SILENCE_SECONDS if orders.endswith(BEAT) else None
+            send_stop(port)
+        beat_due = time.monotonic() + SILENCE_SECONDS if orders.endswith(BEAT) else None
 
 
 if __name__ == "__main__":

@@ -1,17 +1,22 @@
 """The control loop: read, decide and command, on absolute deadlines."""
 
 import asyncio
-import statistics
+import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
+from ...protocol import BAUD_RATES, BITS_PER_BYTE, COMMANDS
 from .errors import LinkError
 from .khepera import Khepera
 
 PERIOD_SECONDS = 0.1
 OVERRUN_SECONDS = 0.02  # a step that starts later than this starts the schedule afresh
 MAX_HOLD_PERIODS = 2  # a command left standing for longer spoils the trial
+# So does running slow, since the robot then goes further at each step than the task says. That
+# is when too many steps outlast the period, or the trial as a whole loses too much time.
+SLOW_STEP_SHARE, FEWEST_SLOW_STEPS = 0.1, 3
+LOST_TIME_SHARE, LEAST_LOST_SECONDS = 0.02, PERIOD_SECONDS
 TIMED_STEPS = 600
 
 
@@ -26,6 +31,11 @@ class Readings(NamedTuple):
 
 
 Step = Callable[[Readings], tuple[tuple[int, int], bool]]  # the command, and whether to go on
+
+
+class _Timed(NamedTuple):
+    seconds: float
+    byte_count: int
 
 
 class Timing:
@@ -59,10 +69,13 @@ class ControlLoop:
         suspensions, going = robot.suspensions, True
         deadline = commanded = clock()
         started: float | None = None
+        steps, slow_steps, lost_seconds, slept_seconds = 0, 0, 0.0, _slept_seconds()
 
         def require_timely() -> None:
             if robot.suspensions != suspensions:
                 raise Spoiled("the program was suspended")
+            if _slept_seconds() - slept_seconds > PERIOD_SECONDS:
+                raise Spoiled("the computer slept, or its clock was set")
             if (held := clock() - commanded) > MAX_HOLD_PERIODS * PERIOD_SECONDS:
                 raise Spoiled(f"a command came {held - PERIOD_SECONDS:.2f} s late")
 
@@ -73,6 +86,7 @@ class ControlLoop:
                 timing.lateness.append(started - deadline)
             if started - deadline > OVERRUN_SECONDS:  # never catch up with a burst of steps
                 timing.overruns += 1
+                lost_seconds += started - deadline
                 deadline = started
             readings = await self.read()
             require_timely()
@@ -82,18 +96,54 @@ class ControlLoop:
             require_timely()
             commanded = clock()
             self.steps += 1
+            steps += 1
+            slow_steps += commanded - started > PERIOD_SECONDS
             timing.busy.append(commanded - started)
             deadline += PERIOD_SECONDS
             await asyncio.sleep(deadline - clock())
         require_timely()
         await robot.stop()
+        if slow_steps > max(FEWEST_SLOW_STEPS, SLOW_STEP_SHARE * steps):
+            raise Spoiled(f"{slow_steps} of {steps} steps took longer than the period")
+        if lost_seconds > max(LEAST_LOST_SECONDS, LOST_TIME_SHARE * steps * PERIOD_SECONDS):
+            raise Spoiled(f"the steps ran slow, and lost {lost_seconds:.2f} s")
 
     async def measure_step_seconds(self, count: int = 5) -> float:
-        """How long a step's exchanges typically take, with the motors off."""
-        clock, times = asyncio.get_running_loop().time, []
-        for _ in range(count):
-            began = clock()
-            await self.read()
-            await self.robot.set_speeds(0, 0)
-            times.append(clock() - began)
-        return statistics.median(times)
+        """How long a step takes on this link when every number in it is at its longest.
+
+        Beside a wall or under a lamp, replies are twice as long as in the open. So steps are timed
+        with the motors off, and the time of the bytes that they lacked is added.
+        """
+        robot = self.robot
+        exchanges: dict[str, Callable[[], Awaitable[object]]] = {
+            "E": robot.read_speeds,
+            **({"O": robot.read_ambient} if self.ambient else {}),
+            "N": robot.read_proximity,
+            "D": lambda: robot.set_speeds(0, 0),
+        }
+        rounds = [
+            {key: await self._timed(ask) for key, ask in exchanges.items()} for _ in range(count)
+        ]
+        # The quickest of each, since a busy computer or a lost reply says nothing of the link.
+        quickest = {letter: min(timed[letter] for timed in rounds) for letter in exchanges}
+        byte_seconds = BITS_PER_BYTE / (robot.baud or min(BAUD_RATES))
+        if not robot.baud:  # behind a bridge, the rate shows in how much longer more bytes take
+            more_bytes = max(quickest["N"].byte_count - quickest["E"].byte_count, 1)
+            longer_seconds = max(quickest["N"].seconds - quickest["E"].seconds, 0)
+            byte_seconds = min(longer_seconds / more_bytes, byte_seconds)
+        return sum(
+            max(seconds - byte_count * byte_seconds, 0)
+            + (COMMANDS[letter].longest_request + COMMANDS[letter].longest_reply) * byte_seconds
+            for letter, (seconds, byte_count) in quickest.items()
+        )
+
+    async def _timed(self, exchange: Callable[[], Awaitable[object]]) -> _Timed:
+        clock = asyncio.get_running_loop().time
+        began, byte_count = clock(), self.robot.byte_count
+        await exchange()
+        return _Timed(clock() - began, self.robot.byte_count - byte_count)
+
+
+def _slept_seconds() -> float:
+    """It grows while the computer sleeps, which the event loop's clock may leave out."""
+    return time.time() - time.monotonic()
