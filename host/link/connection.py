@@ -35,7 +35,7 @@ class Connection:
         *,
         tap: Tap | None = None,
         opener: ports.Opener = ports.open_port,
-        guarded: bool = os.name == "posix",
+        guarded: bool = True,
     ) -> None:
         self.port, self.baud = os.fspath(port), baud
         self.versions = "", ""  # of the BIOS and the protocol

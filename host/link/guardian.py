@@ -1,10 +1,11 @@
-"""The host's side of the guardian process. POSIX only; elsewhere it does nothing."""
+"""The host's side of the guardian process."""
 
 import asyncio
 import os
 import subprocess
 import sys
 from contextlib import suppress
+from typing import Any
 
 from . import guardian_process
 from .errors import PortError
@@ -27,6 +28,19 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_let_go_of_ports)
 
 
+def _apart_with(port_descriptor: int) -> dict[str, Any]:
+    """Popen's options to share the port, out of reach of what ends the host's group or console."""
+    if sys.platform == "win32":
+        os.set_handle_inheritable(port_descriptor, True)
+        return {
+            "startupinfo": subprocess.STARTUPINFO(
+                lpAttributeList={"handle_list": [port_descriptor]}
+            ),
+            "creationflags": subprocess.CREATE_NO_WINDOW,
+        }
+    return {"pass_fds": [port_descriptor], "start_new_session": True}
+
+
 class Guardian:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -46,15 +60,15 @@ class Guardian:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
                 bufsize=0,
-                pass_fds=[port_descriptor],
-                start_new_session=True,  # out of reach of whatever ends the host's process group
+                **_apart_with(port_descriptor),
             )
         except OSError as error:
             raise PortError(
                 f"cannot start the process that guards the robot: {error.strerror}"
             ) from None
         assert process.stdin and process.stdout
-        os.set_blocking(process.stdin.fileno(), False)
+        if sys.platform != "win32":  # a suspended guardian must not hold up the host
+            os.set_blocking(process.stdin.fileno(), False)
         with process.stdout:
             await asyncio.to_thread(process.stdout.read, 1)
 

@@ -1,6 +1,7 @@
 """A process that shares the port, and stops the motors if the host cannot.
 
-Run as a script, with the port's descriptor as its argument and orders on standard input.
+Run as a script, with the port's descriptor (on Windows, its handle) as its argument and orders on
+standard input.
 """
 
 import os
@@ -18,7 +19,7 @@ DISMISS = b"x"  # they are known to be stopped
 SILENCE_SECONDS = 0.24  # by then the trial is spoiled anyway
 LOOK_SECONDS = 0.04  # between looks at whether the host lives
 STOP_REQUEST = b"\nD,0,0\n"  # the first line end closes any request that was cut off
-TRIES, REPLY_SECONDS = 20, 0.1
+TRIES, UNCONFIRMED_TRIES, REPLY_SECONDS = 20, 5, 0.1
 
 
 def send_stop(port: int) -> None:
@@ -63,8 +64,22 @@ def watch(port: int) -> None:
         beat_due = time.monotonic() + SILENCE_SECONDS if orders.endswith(BEAT) else None
 
 
+def watch_on_windows(port: int) -> None:
+    """Nothing is forked or suspended there, so it only waits for the host's end."""
+    assert sys.platform == "win32"
+    import _winapi
+
+    os.write(1, REST)
+    while (orders := os.read(0, 4096)) and not orders.endswith((LEAVE, DISMISS)):
+        pass
+    for _ in range(0 if orders.endswith(DISMISS) else UNCONFIRMED_TRIES):
+        writing, _ = _winapi.WriteFile(port, STOP_REQUEST, overlapped=True)  # as the host opened it
+        time.sleep(REPLY_SECONDS)
+        writing.cancel()
+
+
 if __name__ == "__main__":
     try:  # noqa: SIM105 (contextlib would slow the start)
-        watch(int(sys.argv[1]))
+        (watch_on_windows if sys.platform == "win32" else watch)(int(sys.argv[1]))
     except OSError:
         pass  # the port has gone, and nothing more can be done

@@ -130,6 +130,8 @@ def _set_exclusive(device: Any, exclusive: bool) -> None:
 
 def descriptor(transport: asyncio.BaseTransport) -> int:
     endpoint = transport.get_extra_info("serial") or transport.get_extra_info("socket")
+    if sys.platform == "win32" and isinstance(endpoint, serial.Serial):
+        return int(endpoint._port_handle)  # pyserial has no public name for it
     return int(endpoint.fileno())
 
 
@@ -145,10 +147,11 @@ def set_baud(transport: asyncio.BaseTransport, baud: int) -> None:
 
 def usb_id(port: str) -> tuple[int, int]:
     """The vendor's and the product's numbers, or zeros. The port is not opened."""
-    from serial.tools.list_ports import comports
-
     if not port.startswith(SOCKET_SCHEME):
-        with suppress(OSError, TypeError, ValueError):  # a device left while it was being listed
+        # The listing fails when a device leaves meanwhile, and under Wine.
+        with suppress(AttributeError, OSError, TypeError, ValueError):
+            from serial.tools.list_ports import comports
+
             for found in comports():
                 if os.path.realpath(found.device) == os.path.realpath(port):
                     return found.vid or 0, found.pid or 0
