@@ -66,16 +66,16 @@ def watch(port: int) -> None:
 
 def watch_on_windows(port: int) -> None:
     """Nothing is forked or suspended there, so it only waits for the host's end."""
-    assert sys.platform == "win32"
-    import _winapi
-
     os.write(1, REST)
     while (orders := os.read(0, 4096)) and not orders.endswith((LEAVE, DISMISS)):
         pass
     for _ in range(0 if orders.endswith(DISMISS) else UNCONFIRMED_TRIES):
-        writing, _ = _winapi.WriteFile(port, STOP_REQUEST, overlapped=True)  # as the host opened it
-        time.sleep(REPLY_SECONDS)
-        writing.cancel()
+        if sys.platform == "win32":
+            from _winapi import WriteFile
+
+            writing, _ = WriteFile(port, STOP_REQUEST, overlapped=True)  # as the host opened it
+            time.sleep(REPLY_SECONDS)
+            writing.cancel()
 
 
 if __name__ == "__main__":
