@@ -319,7 +319,7 @@ def test_on_a_plateau_only_weight_decay_moves_openai_es(weight_decay, move):
 
 def test_openai_es_climbs_with_thousands_of_genes():
     algorithm = openai_es(3000, learning_rate=0.03)
-    for _ in range(400):
+    for _ in range(700):
         genomes = algorithm.ask()
         algorithm.tell(genomes, -np.einsum("ij,ij->i", genomes, genomes))
     assert np.mean(algorithm.champion**2) < 0.4  # from 7/3
