@@ -97,15 +97,19 @@ def test_an_interrupted_run_goes_on_at_the_trial_where_it_stopped(robot):
     assert Path("run-report/traces.csv").exists()
 
 
-def test_a_full_disk_stops_the_robot_and_loses_nothing(robot):
+def test_a_full_disk_is_waited_out_with_the_robot_stopped(robot):
+    def trials():
+        return peek(khevo.Run, "run", lambda run: list(run.robot_trials())) or []
+
     with started(*always_driving(robot, steps=5), stderr=subprocess.PIPE, text=True) as host:
-        saved = wait_until(lambda: peek(khevo.Run, "run", lambda run: list(run.robot_trials())))
-        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (100, 100))
-        assert host.wait() == 1
-        assert "cannot write run" in host.stderr.read()
-    assert stays_stopped(robot)
-    with khevo.Run("run") as run:
-        assert next(run.robot_trials()).fitness == saved[0].fitness
+        wait_until(trials)
+        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (100, resource.RLIM_INFINITY))
+        assert any("waiting: cannot write run" in line for line in host.stderr)
+        assert stays_stopped(robot)
+        count = len(trials())
+        resource.prlimit(host.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        wait_until(lambda: len(trials()) > count + 1)
+    assert [trial.individual for trial in trials()[:3]] == [0, 1, 2]
 
 
 def test_a_vanished_port_is_waited_for():

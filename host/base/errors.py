@@ -1,6 +1,6 @@
 """Expected failures. Each message names the cause and the cure."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
@@ -17,20 +17,25 @@ class InputError(KhevoError):
 
 
 class Interrupted(KhevoError):
-    """A signal ended the work, and what was done is saved."""
+    """A signal ended the work."""
 
     def __init__(self, signal_number: int, message: str = "Interrupted.") -> None:
         super().__init__(message)
         self.exit_status = 128 + signal_number
 
 
+class Abandoned(KeyboardInterrupt):
+    """Raised inside work that ignored a signal. `except Exception` does not catch it."""
+
+
 @contextmanager
-def noting(note: str) -> Iterator[None]:
-    """Add a line to any expected failure."""
+def noting(note: str, when: Callable[[], bool] = lambda: True) -> Iterator[None]:
+    """Add a line to any expected failure, if it is true by then."""
     try:
         yield
     except KhevoError as error:
-        error.add_note(note)
+        if when():
+            error.add_note(note)
         raise
 
 

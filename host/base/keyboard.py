@@ -2,19 +2,30 @@
 
 import os
 import select
+import stat
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 
+from .shutdown import before_cut_off
 from .suspend import around_suspension
 
 POLL_SECONDS = 0.1
 ARROWS = {"\x1b[A": "+", "\x1b[B": "-", "\x1b[C": ".", "\x1b[D": ","}
+WINDOWS_PREFIXES = "\0\xe0"  # each comes before the letter of a special key
+WINDOWS_ARROWS = {"H": "+", "P": "-", "M": ".", "K": ","}
 
 
 def has_keyboard() -> bool:
+    if sys.platform == "win32":  # where NUL passes for a terminal
+        from ctypes import byref, c_ulong, c_void_p, windll
+        from msvcrt import get_osfhandle
+
+        return os.isatty(0) and bool(
+            windll.kernel32.GetConsoleMode(c_void_p(get_osfhandle(0)), byref(c_ulong()))
+        )
     return os.isatty(0)
 
 
@@ -34,7 +45,9 @@ def reading_keys(press: Callable[[str], object]) -> Iterator[None]:
     with ExitStack() as stack:
         if sys.platform != "win32" and has_keyboard():
             stack.enter_context(_unbuffered_terminal())
-        threading.Thread(target=read, name="keys", daemon=True).start()
+        thread = threading.Thread(target=read, name="keys", daemon=True)
+        thread.start()
+        stack.callback(thread.join, 10 * POLL_SECONDS)  # or it would take the next reader's keys
         stack.callback(done.set)
         yield
 
@@ -48,16 +61,34 @@ def _named(keys: str) -> str:
 def _next_keys() -> str | None:
     """None if there are none yet."""
     if sys.platform == "win32":
-        import msvcrt
-
         time.sleep(POLL_SECONDS)
-        return msvcrt.getwch() if msvcrt.kbhit() else None
+        return _next_keys_on_windows()
     if has_keyboard() and not in_foreground():  # reading would suspend the whole process
         time.sleep(POLL_SECONDS)
         return None
     if not select.select([0], [], [], POLL_SECONDS)[0]:
         return None
     return os.read(0, 64).decode("latin-1")
+
+
+def windows_key(read: Callable[[], str]) -> str | None:
+    """A special key comes as two characters. Down's second is P, which would pause a robot."""
+    key = read()
+    return WINDOWS_ARROWS.get(read()) if key in WINDOWS_PREFIXES else key
+
+
+if sys.platform == "win32":
+
+    def _next_keys_on_windows() -> str | None:
+        import _winapi
+        import msvcrt
+
+        if has_keyboard():
+            return windows_key(msvcrt.getwch) if msvcrt.kbhit() else None
+        is_pipe = stat.S_ISFIFO(os.fstat(0).st_mode)  # select takes only sockets there
+        if is_pipe and not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(0))[0]:
+            return None
+        return os.read(0, 64).decode("latin-1")
 
 
 def in_foreground(descriptor: int = 0) -> bool:
@@ -85,7 +116,7 @@ def _unbuffered_terminal() -> Iterator[None]:
 
     unbuffer()
     try:
-        with around_suspension(restore, unbuffer):
+        with around_suspension(restore, unbuffer), before_cut_off(restore):
             yield
     finally:
         restore()

@@ -2,6 +2,9 @@
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
+
+remark_count = 0  # a full-screen view must be drawn afresh after each
 
 
 def printable(text: str) -> str:
@@ -13,8 +16,12 @@ def printable(text: str) -> str:
 
 
 def say(text: str) -> None:
-    """A remark for the user, kept off standard output."""
-    print(printable(text), file=sys.stderr, flush=True)
+    """A remark for the user, kept off standard output. A full or lost log ends no work."""
+    global remark_count
+    if sys.stderr:
+        with suppress(OSError):
+            print(printable(text), file=sys.stderr, flush=True)
+    remark_count += 1
 
 
 def suggestion(wrong: str, valid: Iterable[str]) -> str:

@@ -1,18 +1,20 @@
 """The `khevo` command. Each subcommand is a module here, with `add_arguments` and `run`."""
 
 import argparse
-import io
-import locale
 import os
 import signal
 import sys
+import threading
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib import import_module
 
 from ... import __version__
 from ..base.errors import KhevoError
-from ..base.text import printable
+from ..base.output import OutputFailed, standard_streams
+from ..base.shutdown import own_the_process
+from ..base.text import say
+
+LINGER_SECONDS = 1.0  # for threads to end after a failure; one may be stuck in a user's code
 
 COMMANDS = {
     "evolve": "evolve a controller, offline or on a robot",
@@ -40,25 +42,37 @@ def main(argv: Sequence[str] | None = None) -> int:
     # BLAS rounds differently with each thread count, and its idle threads spin.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Python assumes UTF-8 under LC_ALL=C, but that terminal may show only ASCII.
-        encoding = locale.getencoding() if os.name == "posix" and sys.stdout.isatty() else None
-        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
+    if argv is None:
+        own_the_process()
+    status = _run(words)
+    if argv is None and status:
+        timer = threading.Timer(LINGER_SECONDS, os._exit, [status])
+        timer.daemon = True
+        timer.start()
+    return status
+
+
+def _run(words: list[str]) -> int:
     try:
-        arguments = _parser(words[0] if words else "").parse_args(words)
-        arguments.run(arguments)
-        sys.stdout.flush()
-    except KhevoError as error:
-        message = "\n".join([str(error), *getattr(error, "__notes__", ())])
-        with suppress(OSError):  # the terminal may have hung up
-            print(f"khevo: {printable(message)}", file=sys.stderr)
-        return error.exit_status
+        with standard_streams():
+            arguments = _parser(words[0] if words else "").parse_args(words)
+            arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:  # as in `khevo show run | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + 13
+    except (KhevoError, OSError, MemoryError) as error:
+        say("\n".join([f"khevo: {_cause(error)}", *getattr(error, "__notes__", ())]))
+        return getattr(error, "exit_status", 1)
     return 0
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "out of memory. Close other programs, or ask for fewer candidates or trials."
+    if isinstance(error, OutputFailed):
+        return f"cannot write to standard output: {error.strerror}. Send it somewhere else."
+    return str(error)
 
 
 def _parser(chosen: str) -> argparse.ArgumentParser:

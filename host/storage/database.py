@@ -1,31 +1,41 @@
 """SQLite files with a kind and a format version: what runs and studies have in common."""
 
 import io
+import os
 import sqlite3
+import stat
 import weakref
-import zlib
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, Self, TypeVar
+from urllib.parse import quote
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.errors import InputError, KhevoError
-from ..base.files import file_errors, write_new
+from ..base.errors import InputError
+from ..base.files import RUN_ID as RUN_ID
+from ..base.files import STUDY_ID as STUDY_ID
+from ..base.files import appearing_whole, file_errors
 from ..base.settings import from_stored
 from . import migrations
+from .failures import SIGNS_OF_DAMAGE, journal_of, read_failure
+from .failures import write_errors as write_errors
 from .status import Status
 
 T = TypeVar("T")
 
-SQLITE_MAGIC = b"SQLite format 3\0"
-RUN_ID, STUDY_ID = b"KHVR", b"KHVS"  # SQLite's application_id
 BUSY_SECONDS = 30.0
-SIGNS_OF_DAMAGE = sqlite3.Error, msgspec.MsgspecError, zlib.error, ValueError, KeyError, EOFError
+FOR_EVER_SECONDS = 2e6  # about the most that SQLite takes
+
+Change = Callable[[sqlite3.Connection], object]
+Identity = tuple[int, int]  # a file's device and inode
+
+# The files that this process is writing, and what each one's writer could not yet record there.
+being_written: dict[Identity | None, Callable[[], Status | None]] = {}
 
 # The rollback journal is kept on purpose: a write-ahead log fails on network shares.
 COMMON_SCHEMA = """
@@ -42,32 +52,30 @@ class FileKind:
     tables: migrations.Tables
     earlier: Mapping[int, migrations.Selections] = field(default_factory=dict)  # by version
 
-    def create(self, path: Path, facts: dict[str, Any], status: object) -> sqlite3.Connection:
-        """Make a new file, whole or not at all."""
-        write_new(path, b"")
+    def create(
+        self, path: Path, facts: dict[str, Any], status: object, fill: Change = lambda _: None
+    ) -> sqlite3.Connection:
+        """Make a new file, with any rows that `fill` adds, whole or not at all."""
         schema = "".join(f"CREATE TABLE {name} ({each});" for name, each in self.tables.items())
-        connection = _connect(path)
-        try:
-            with write_errors(path), connection:
-                connection.executescript(
-                    f"BEGIN; PRAGMA application_id = {int.from_bytes(self.application_id)};"
-                    f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {schema}"
-                )
-                write_facts(connection, facts)
-                connection.execute("INSERT INTO status VALUES (?)", [to_json(status)])
-        except BaseException:
-            connection.close()
-            path.unlink()
-            raise
-        return connection
+        with new_database(path) as connection, connection:
+            connection.executescript(
+                f"BEGIN; PRAGMA application_id = {int.from_bytes(self.application_id)};"
+                f"PRAGMA user_version = {self.version}; {COMMON_SCHEMA} {schema}"
+            )
+            write_facts(connection, facts)
+            connection.execute("INSERT INTO status VALUES (?)", [to_json(status)])
+            fill(connection)
+        with write_errors(path):
+            return connect(path)
 
     def open(self, path: Path) -> sqlite3.Connection:
         """Open an existing file of this kind. One that is refused is left untouched."""
         if not self.holds(path):
-            from_a_study = _header(path)[68:] == STUDY_ID
-            hint = "; `khevo extract` takes a run out of a study" * from_a_study
+            from_a_study = _application_id(path) == STUDY_ID
+            hint = "; `khevo extract` takes a run out of a study" if from_a_study else ""
             raise InputError(f"{path} is not a khevo {self.noun}{hint}")
-        connection = _connect(path)
+        with self.read_errors(path):
+            connection = connect(path)
         try:
             with self.read_errors(path):
                 version = format_version(connection)
@@ -92,18 +100,14 @@ class FileKind:
             connection.execute(f"PRAGMA user_version = {self.version}")
 
     def holds(self, path: Path) -> bool:
-        return is_database(path) and _header(path)[68:] == self.application_id
+        return _application_id(path) == self.application_id
 
     @contextmanager
     def read_errors(self, path: Path) -> Iterator[None]:
         try:
             yield
         except SIGNS_OF_DAMAGE as error:
-            if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_BUSY:
-                raise KhevoError(f"{path} is locked by another program; try again") from None
-            raise InputError(
-                f"the {self.noun} {path} is damaged or cut short ({error}); restore it from a copy"
-            ) from None
+            raise read_failure(path, self.noun, error) from None
 
 
 def format_version(connection: sqlite3.Connection) -> int:
@@ -111,30 +115,73 @@ def format_version(connection: sqlite3.Connection) -> int:
     return int(version)
 
 
-def _header(path: Path) -> bytes:
-    with file_errors(path, "open"), path.open("rb") as file:
-        return file.read(72)
+def _application_id(path: Path) -> bytes | None:
+    """None for what is no database. Nothing is locked or changed.
+
+    SQLite must do the reading: closing a file that we had opened ourselves would drop every lock
+    that this process has on it (sqlite.org/howtocorrupt.html, section 2.2).
+    """
+    with file_errors(path, "open"):
+        found = path.stat()
+        if stat.S_ISDIR(found.st_mode):
+            raise InputError(f"cannot open {path}: it is a folder")
+        if not (stat.S_ISREG(found.st_mode) and found.st_size):
+            return None
+        try:
+            uri = f"{file_uri(path.absolute())}?mode=ro&immutable=1"
+            with closing(sqlite3.connect(uri, uri=True)) as connection:
+                connection.execute("PRAGMA writable_schema = ON")  # or a cut file would be refused
+                [(number,)] = connection.execute("PRAGMA application_id")
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
+                return None
+            path.open("rb").close()  # for the system's own reason
+            raise read_failure(path, "file", error) from None
+    return int(number).to_bytes(4, signed=True)
 
 
 def is_database(path: Path) -> bool:
-    return _header(path).startswith(SQLITE_MAGIC)
+    return _application_id(path) is not None
 
 
-def _connect(path: Path) -> sqlite3.Connection:
+def identity(path: Path) -> Identity | None:
+    """It changes when the file is deleted, moved or replaced."""
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_dev, found.st_ino
+    return None
+
+
+def file_uri(path: PurePath) -> str:
+    r"""SQLite takes no host in a URI, so the server of \\server\share goes into the path."""
+    parts = quote(os.fsencode(path.as_posix()), safe="/:")
+    return "file://" + (parts if parts.startswith("/") else f"/{parts}")
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Within a run, reading outwaits any lock, just as writing does."""
+    seconds = FOR_EVER_SECONDS if identity(path) in being_written else BUSY_SECONDS
     # Even a reader asks for write access, so that SQLite can roll back a crashed write.
-    uri = f"{path.absolute().as_uri()}?mode=rw"
-    return sqlite3.connect(uri, timeout=BUSY_SECONDS, uri=True, check_same_thread=False)
+    uri = f"{file_uri(path.absolute())}?mode=rw"
+    return sqlite3.connect(uri, timeout=seconds, uri=True, check_same_thread=False)
 
 
 @contextmanager
-def write_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.Error as error:
-        raise KhevoError(
-            f"cannot write {path}: {error}. What was recorded before is intact; make room or "
-            "allow writing, then go on."
-        ) from None
+def new_database(path: Path) -> Iterator[sqlite3.Connection]:
+    """An empty database, which gets its name when the block ends well."""
+    with appearing_whole(path) as draft, write_errors(path):
+        draft.touch()
+        with closing(connect(draft)) as connection:
+            connection.execute("PRAGMA journal_mode = MEMORY")
+            connection.execute("PRAGMA synchronous = OFF")
+            yield connection
+        if os.path.lexists(journal := journal_of(path)) and not path.exists():
+            journal.unlink()  # of a deleted file: SQLite would play it back into this one
+
+
+def read_status(connection: sqlite3.Connection) -> Status:
+    [(text,)] = connection.execute("SELECT json FROM status")
+    return msgspec.json.decode(text, type=Status)
 
 
 def write_facts(connection: sqlite3.Connection, facts: dict[str, Any]) -> None:
@@ -164,13 +211,14 @@ class Reader:
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._open()
+        self._open(self.path)
+        self._place = self.path.absolute()
 
-    def _open(self) -> None:
-        kind = self.KIND
-        self._connection = connection = kind.open(self.path)
+    def _open(self, path: Path) -> None:
+        kind, self._identity = self.KIND, identity(path)
+        self._connection = connection = kind.open(path)
         with kind.read_errors(self.path):
-            self._version = format_version(connection)
+            self._version, self._last_status = format_version(connection), read_status(connection)
             if self._version < kind.version:
                 migrations.view_as_current(connection, kind.tables, kind.earlier[self._version])
         connection.execute("PRAGMA query_only = ON")
@@ -179,10 +227,19 @@ class Reader:
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         """Fetch at once: an open cursor would hold a lock against the writer."""
         with self.KIND.read_errors(self.path):
-            if self._version < self.KIND.version == format_version(self._connection):
-                self._connection.close()  # a writer has converted the file meanwhile
-                self._open()
+            if self._was_put_back() or (  # or a writer has converted the file meanwhile
+                self._version < self.KIND.version == format_version(self._connection)
+            ):
+                self._connection.close()
+                self._open(self._place)
             return self._connection.execute(sql, parameters).fetchall()
+
+    def _was_put_back(self) -> bool:
+        """By its writer, after it was deleted or moved. Any other file of that name is not ours."""
+        if identity(self._place) in (None, self._identity) or not self.KIND.holds(self._place):
+            return False
+        with closing(connect(self._place)) as other:
+            return read_status(other).same_writer(self._last_status)
 
     def _fact(self, name: str, kind: type[T]) -> T:
         with self.KIND.read_errors(self.path):
@@ -190,9 +247,12 @@ class Reader:
             return from_stored(text, kind)
 
     def status(self) -> Status:
+        if unrecorded := being_written.get(self._identity, lambda: None)():
+            return unrecorded
         with self.KIND.read_errors(self.path):
             [(text,)] = self._query("SELECT json FROM status")
-            return msgspec.json.decode(text, type=Status).as_seen_now()
+            self._last_status = msgspec.json.decode(text, type=Status)
+        return self._last_status.as_seen_now()
 
     @property
     def versions(self) -> list[dict[str, str]]:

@@ -31,6 +31,8 @@ class Attendant:
         key = key.lower()
         if not key:
             self._keys_ended = True
+        elif key == "\r" and not self.has_keyboard:
+            return  # half of a Windows line end
         elif (self._waiting and key in "p \r\n") or (key == "\n" and not self.has_keyboard):
             self._enters += 1
         elif key in "p ":

@@ -28,21 +28,24 @@ def refreshing(
 ) -> Iterator[None]:
     """The first refresh comes after a while, so a short job never flashes a view."""
     done = threading.Event()
-    failures: list[Exception] = []
+    failure: Exception | None = None
 
     def keep_refreshing() -> None:
+        nonlocal failure
         cost_seconds = 0.0
-        try:
-            while not done.wait(max(every_seconds, cost_seconds / cpu_share)):
-                began = time.thread_time()
+        while not done.wait(max(every_seconds, cost_seconds / cpu_share)):
+            began = time.thread_time()
+            try:
                 refresh()
-                cost_seconds = time.thread_time() - began
-        except BrokenPipeError:
-            shutdown.request(SIGPIPE)
-        except OSError:  # the terminal has gone, and its hang-up decides whether the work goes on
-            pass
-        except Exception as error:  # the work matters more than its display
-            failures.append(error)
+                failure = None
+            except BrokenPipeError:
+                shutdown.request(SIGPIPE)
+                return
+            except OSError:  # a full log ends no work, and a lost terminal's hang-up decides
+                return
+            except Exception as error:  # the work matters more, and its file may come back
+                failure = error
+            cost_seconds = time.thread_time() - began
 
     thread = threading.Thread(target=keep_refreshing, name="display", daemon=True)
     thread.start()
@@ -51,5 +54,5 @@ def refreshing(
     finally:
         done.set()
         thread.join()
-    if failures:
-        raise failures[0]
+    if failure:
+        raise failure

@@ -11,7 +11,9 @@ from rich.panel import Panel
 from rich.segment import Segment, Segments
 from rich.text import Text
 
+from ..base import text as remarks
 from ..base.keyboard import in_foreground
+from ..base.shutdown import before_cut_off
 from ..base.suspend import around_suspension
 from ..base.text import printable
 
@@ -41,7 +43,7 @@ class Screen:
     def __init__(self, console: Console) -> None:
         self.console = console
         self._shown: list[Line] = []
-        self._size = self.console.size
+        self._size, self._remark_count = self.console.size, 0
         self._boxes: dict[str, tuple[Hashable, list[Line]]] = {}
         self._open = self._suspended = False
         self._lock = threading.RLock()
@@ -49,6 +51,7 @@ class Screen:
     def __enter__(self) -> Self:
         self._hooks = ExitStack()
         self._hooks.enter_context(around_suspension(self._suspend, self._continue))
+        self._hooks.enter_context(before_cut_off(self._suspend))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -95,8 +98,9 @@ class Screen:
                 self._open, self._shown = True, []
                 self.console.set_alt_screen(True)
                 self.console.show_cursor(False)
-            changes = [Control.clear().segment] if size != self._size else []
-            shown = self._shown if size == self._size else []
+            intact = (size, remarks.remark_count) == (self._size, self._remark_count)
+            changes = [] if intact else [Control.clear().segment]
+            shown, self._remark_count = self._shown if intact else [], remarks.remark_count
             for y, line in enumerate(lines):
                 if y >= len(shown) or line != shown[y]:
                     changes += [Control.move_to(0, y).segment, *line]
