@@ -1,18 +1,21 @@
 """A tethered run in virtual time on a bad cable, checked against what the robot really did."""
 
+import asyncio
 from collections import deque
 from pathlib import Path
 
 import numpy as np
+from mishaps import Mishaps, UnreliablePort
 
 import khevo
-from khevo.host.runs.session import begin
+from khevo.host.runs.session import begin, reopen
 from khevo.host.tether import Attendant, Rig, run_tethered
 from khevo.host.tether.stand_in import make_firmware
 from khevo.protocol import Reply, parse_reply
+from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import run_in_virtual_time
-from support import cabled, experiment
+from support import experiment
 
 
 class Witness:
@@ -43,6 +46,9 @@ class Witness:
         times_ms, seen, readings = zip(*list(self.steps)[-len(commands) :], strict=True)
         assert list(seen) == commands
         assert np.diff(times_ms).max() <= 260
+        # The loop may lose 2%, or one period; and the last command may come a period late.
+        planned_ms = 100 * (len(commands) - 1)
+        assert times_ms[-1] - times_ms[0] <= planned_ms + max(0.02 * planned_ms, 100) + 120
         # With no checksum, one digit turned into another passes. Anything else must not.
         for ours, theirs in zip(trace.proximity[0].astype(int).tolist(), readings, strict=True):
             assert sum(a != b for a, b in zip(ours, theirs, strict=True)) <= 1
@@ -50,8 +56,10 @@ class Witness:
         self.checked_trials += 1
 
 
-def soak(path: Path, robot_minutes, chance, steps=240, after_each_trial=lambda: None):
-    """Returns the cable, the rig and the witness."""
+def soak(
+    path: Path, robot_minutes, chance, steps=240, after_each_trial=lambda: None, mishap_minutes=None
+):
+    """Returns the cable, the rig and the witness. Mishaps are counted with the cable's faults."""
     changes = {"task.steps": steps, "stop.robot_minutes": robot_minutes, "robot_retest_trials": 0}
     session, firmware = (
         begin(experiment(changes), path, "socket://test"),
@@ -66,19 +74,37 @@ def soak(path: Path, robot_minutes, chance, steps=240, after_each_trial=lambda: 
             after_each_trial()
             return fitness, trace
 
-    async def run():
-        async with cabled(firmware, 38400, seed=1) as (robot, cable):
+    async def attempt(session, rig, mishaps):
+        """Whether the run got to its end."""
+        with session.open_recorder() as mishaps.recorder:
+            rig.attendant.report_to(mishaps.recorder)
+            mishaps.work = asyncio.create_task(run_tethered(session, mishaps.recorder, rig))
+            await asyncio.wait([mishaps.work])
+            if not mishaps.work.cancelled():
+                mishaps.work.result()
+            await rig.persist(rig.robot.stop)
+        return not mishaps.work.cancelled()
+
+    async def run(session):
+        cable = Cable(firmware, 38400, seed=1)
+        mishaps = Mishaps(port := UnreliablePort(cable), firmware, mishap_minutes or 1e9)
+        async with khevo.Khepera("socket://test", opener=port, guarded=False) as robot:
             rig = WitnessedRig(robot, session.experiment, Attendant(print))
             kinds = "drop", "corrupt", "late", "double", "reboot", "unplug"
             firmware.faults = Faults(**dict.fromkeys(kinds, chance), usb_latency=16, dead_sensor=6)
-            with session.open_recorder() as recorder:
-                rig.attendant.report_to(recorder)
-                await run_tethered(session, recorder, rig)
+            befalling = asyncio.create_task(mishaps.befall())
+            while not await attempt(session, rig, mishaps):
+                with khevo.Run(path) as so_far:
+                    session = reopen(so_far, so_far.experiment)
+            if befalling.done():
+                befalling.result()
+            befalling.cancel()
             firmware.faults = Faults()
             await rig.persist(robot.stop)
-            return cable, rig
+        cable.faults_acted += mishaps.acted
+        return cable, rig
 
-    cable, rig = run_in_virtual_time(run())
+    cable, rig = run_in_virtual_time(run(session))
     with khevo.Run(path) as run:
         numbers = [trial[:3] for trial in run.robot_trials()]
         generations = range(1, run.latest().generation + 1)

@@ -113,7 +113,9 @@ def endurance():
         peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024)
 
     began = time.perf_counter()
-    cable, rig, witness = soak(Path("run"), 24 * 60, chance=0.0003, after_each_trial=note_memory)
+    cable, rig, witness = soak(
+        Path("run"), 24 * 60, chance=0.0003, after_each_trial=note_memory, mishap_minutes=10
+    )
     row("What", "Count", header=True)
     row("robot hours", f"{rig.robot_seconds / 3600:.1f}")
     row(
