@@ -2,30 +2,20 @@
 
 from ._pilot import Brain, Pilot, Recovery
 from ._streams import derive_key, uniforms
-from .khepera import (
-    DARK_READING,
-    FULL_SCALE,
-    MIRRORED_SENSORS,
-    PERIOD_MS,
-    PERIOD_S,
-    SENSORS,
-    Outcome,
-    TrialRules,
-)
-from .network import Network, Wiring
+from .network import Activation, Layer, Network, Wiring
+from .rules import Guard, Input, RecoveryPlan, RecoveryState, TrialRules
 
 __all__ = [
-    "DARK_READING",
-    "FULL_SCALE",
-    "MIRRORED_SENSORS",
-    "PERIOD_MS",
-    "PERIOD_S",
-    "SENSORS",
+    "Activation",
     "Brain",
+    "Guard",
+    "Input",
+    "Layer",
     "Network",
-    "Outcome",
     "Pilot",
     "Recovery",
+    "RecoveryPlan",
+    "RecoveryState",
     "TrialRules",
     "Wiring",
     "derive_key",

@@ -1,27 +1,18 @@
-"""The host's share of one Khepera step (Salomon 3.1 to 3.3), on a cable or in a batch."""
+"""The host's share of one step (Salomon 3.1 to 3.3), on a cable or in a batch."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ._lanes cimport (
-    LANES, Row, affine, choose, fabsf, most, round_down, scaled, sqrtf, within,
+    LANES, Row, affine, at_least, choose, fabsf, most, power_of_two, round_down, scaled, sqrtf,
+    within,
 )
-from ._network cimport Shape, think
+from ._network cimport think
+from ._packed cimport MAX_READINGS, Input, Rules, Shape, Watch
 from ._random cimport DITHER_CHANNEL, at_tick, draw, uniform
 
-cdef enum:
-    SENSORS = 8
-
-cdef struct Readings:  # whole numbers, as the robot reports them
-    Row proximity[SENSORS]
-    Row ambient[SENSORS]
+cdef struct Readings:  # as the robot reports them
     Row speed[2]
-
-cdef struct Rules:
-    int steps
-    int stall_steps  # this many poor steps in a row end a trial
-    float stall_fitness  # a step is poor below this
-    float top_speed
-    bint ambient_inputs
+    Row sensor[MAX_READINGS]  # the infrared ones first
 
 cdef struct Control:
     Row command[2]
@@ -30,24 +21,32 @@ cdef struct Control:
     int32_t steps[LANES]
     int32_t poor_steps[LANES]
     int32_t running[LANES]
+    int32_t braked[LANES]
     uint32_t key_low[LANES]
     uint32_t key_high[LANES]
 
 
 cdef inline void begin_trial(Control* control, int lane, uint64_t key) noexcept nogil:
     control.fitness.lane[lane] = 0
-    control.steps[lane] = 0
-    control.poor_steps[lane] = 0
+    control.steps[lane] = control.poor_steps[lane] = control.braked[lane] = 0
     control.running[lane] = 1
     control.key_low[lane] = <uint32_t>key
     control.key_high[lane] = <uint32_t>(key >> 32)
 
 
-cdef inline void command_wheels(Control* control, const Row* drive, float top_speed) noexcept nogil:
+cdef inline void command_wheels(
+    Control* control, const Row* drive, const Rules* rules
+) noexcept nogil:
     """Dither and round down: rounding toward zero would bias reversing."""
     cdef Row left = drive[0], right = drive[1]
+    cdef float top_speed = rules.top_speed
     cdef uint32_t bits
     cdef int lane
+    if not rules.whole_speeds:
+        for lane in range(LANES):
+            control.command[0].lane[lane] = left.lane[lane] * top_speed
+            control.command[1].lane[lane] = right.lane[lane] * top_speed
+        return
     for lane in range(LANES):
         bits = at_tick(control.key_low[lane], control.key_high[lane], control.steps[lane])
         bits = draw(bits, DITHER_CHANNEL)
@@ -59,57 +58,93 @@ cdef inline void command_wheels(Control* control, const Row* drive, float top_sp
         )
 
 
-cdef inline bint add_fitness(
-    Control* control, const Readings* readings, Rules rules
+cdef inline void add_fitness(
+    Control* control, const Readings* readings, const Rules* rules
 ) noexcept nogil:
-    """Eq. 3 and 4. Returns whether any lane's trial goes on."""
-    cdef float per_speed = 1 / <double>rules.top_speed, one = 1, left, right
-    cdef Row gain, nearest = readings.proximity[0]
+    """Salomon's Eq. 3 and 4. It also counts the step, and ends a trial that is over."""
+    cdef float per_speed = 1 / <double>rules.top_speed, per_count = -rules.per_full_scale
+    cdef float one = 1, stall_fitness = rules.stall_fitness, left, right
+    cdef Row gain, nearest
     cdef int lane, sensor
-    cdef int32_t running, poor_steps, any_running = 0
-    for sensor in range(1, SENSORS):
+    cdef int32_t running, poor_steps, steps = rules.steps, stall_steps = rules.stall_steps
+
+    for lane in range(LANES):
+        nearest.lane[lane] = 0
+    for sensor in range(rules.infrared_count):
         for lane in range(LANES):
-            nearest.lane[lane] = most(nearest.lane[lane], readings.proximity[sensor].lane[lane])
+            nearest.lane[lane] = most(nearest.lane[lane], readings.sensor[sensor].lane[lane])
     for lane in range(LANES):
         left = readings.speed[0].lane[lane]
         right = readings.speed[1].lane[lane]
         gain.lane[lane] = (
             scaled(left + right, 0.5) * per_speed
             * (one - sqrtf(fabsf(left - right) * per_speed))
-            * affine(nearest.lane[lane], -1.0 / 1023, 1)
+            * affine(nearest.lane[lane], per_count, 1)
         )
     for lane in range(LANES):
         running = control.running[lane]
         poor_steps = control.poor_steps[lane] + 1
-        poor_steps = poor_steps if gain.lane[lane] < rules.stall_fitness else 0
+        poor_steps = poor_steps if gain.lane[lane] < stall_fitness else 0
         control.step_fitness.lane[lane] = gain.lane[lane]
         control.fitness.lane[lane] += choose(running, gain.lane[lane], 0)
         control.steps[lane] += running
-        running &= (control.steps[lane] < rules.steps) & (poor_steps < rules.stall_steps)
+        running &= (control.steps[lane] < steps) & (poor_steps < stall_steps)
         control.poor_steps[lane] = poor_steps
         control.running[lane] = running
-        any_running |= running
-    return any_running
 
 
-cdef inline void normalise(
-    const Row* readings, Row* inputs, float factor, float offset
+cdef inline void guard(
+    Control* control, const Readings* readings, const Rules* rules
+) noexcept nogil:
+    """Brake and end the trial where a wall is too near, or would be after this command."""
+    cdef Row forward, danger
+    cdef Watch watch
+    cdef float slack = rules.guard_slack, closeness
+    cdef int32_t braked
+    cdef int lane, sensor
+
+    for lane in range(LANES):
+        forward.lane[lane] = scaled(
+            control.command[0].lane[lane] + control.command[1].lane[lane], 0.5
+        )
+        danger.lane[lane] = 0
+    for sensor in range(rules.infrared_count):
+        watch = rules.watches[sensor]
+        for lane in range(LANES):
+            closeness = (readings.sensor[sensor].lane[lane] - watch.floor) * watch.per_count
+            closeness *= power_of_two(at_least(forward.lane[lane] * watch.growth - slack, 0))
+            danger.lane[lane] = most(danger.lane[lane], closeness)
+    for lane in range(LANES):
+        braked = danger.lane[lane] >= <float>1
+        control.braked[lane] = braked
+        control.running[lane] &= not braked
+        control.command[0].lane[lane] = choose(braked, 0, control.command[0].lane[lane])
+        control.command[1].lane[lane] = choose(braked, 0, control.command[1].lane[lane])
+
+
+cdef inline void feed_network(
+    const Readings* readings, const Rules* rules, Row* values
 ) noexcept nogil:
     cdef Row raw
-    cdef int lane, sensor
-    for sensor in range(SENSORS):
-        raw = readings[sensor]
+    cdef Input source
+    cdef int lane, number
+    for number in range(rules.input_count):
+        source = rules.inputs[number]
+        raw = readings.sensor[source.reading]
         for lane in range(LANES):
-            inputs[sensor].lane[lane] = raw.lane[lane] * factor + offset
+            values[number].lane[lane] = raw.lane[lane] * source.factor + source.offset
 
 
-cdef inline void feed_network(const Readings* readings, bint ambient, Row* values) noexcept nogil:
-    normalise(readings.proximity, values, 1.0 / 1023, 0)
-    if ambient:  # as brightness: 0 in the dark, where the sensors read about 500
-        normalise(readings.ambient, values + <int>SENSORS, -1.0 / 500, 1)
+cdef inline void obey(
+    Control* control, const Readings* readings, const Rules* rules, const Row* drive
+) noexcept nogil:
+    """From a controller's outputs, in [-1, 1], to the wheels' commands."""
+    command_wheels(control, drive, rules)
+    if rules.guarded:
+        guard(control, readings, rules)
 
 
-cdef inline bint control_step(
+cdef inline void control_step(
     Control* control,
     const Readings* readings,
     const Rules* rules,
@@ -117,10 +152,9 @@ cdef inline bint control_step(
     const Row* weights,
     Row* values,
 ) noexcept nogil:
-    """From readings to commands and fitness. Returns whether any lane's trial goes on."""
+    """From readings to commands and fitness."""
     cdef Row drive[2]
-    feed_network(readings, rules.ambient_inputs, values)
+    feed_network(readings, rules, values)
     think(shape, weights, values, drive)
-    cdef bint running = add_fitness(control, readings, rules[0])
-    command_wheels(control, drive, rules.top_speed)
-    return running
+    add_fitness(control, readings, rules)
+    obey(control, readings, rules, drive)

@@ -4,20 +4,8 @@
 each hidden unit and then each output, its bias and then its incoming weights.
 """
 
-from ._lanes cimport LANES, Row, affine, scaled, sigmoid, within
-
-cdef enum:  # Wiring in network.py
-    SHORTCUT = 0
-    LAYERED = 1
-    RECURRENT = 2
-    LEAKY = 3
-
-cdef struct Shape:
-    int wiring
-    int inputs
-    int hidden
-    int sweeps
-    int weight_count
+from ._lanes cimport LANES, Row, affine, at_least, scaled, sigmoid, within
+from ._packed cimport RELU, SIGMOID, TANH, Layer, Shape
 
 
 cdef inline int value_rows(const Shape* shape) noexcept nogil:
@@ -38,15 +26,27 @@ cdef inline const Row* weigh(
     return weights + count + 1
 
 
-cdef inline const Row* sigmoid_layer(
-    const Row* weights, const Row* sources, int source_count, Row* units, int unit_count
+cdef inline const Row* update_layer(
+    const Layer* layer, const Row* weights, const Row* values, Row* units
 ) noexcept nogil:
+    """Returns the next layer's weights."""
     cdef Row total
-    cdef int lane, unit
-    for unit in range(unit_count):
-        weights = weigh(weights, sources, source_count, &total)
-        for lane in range(LANES):
-            units[unit].lane[lane] = sigmoid(total.lane[lane])
+    cdef int lane, unit, count = layer.units, sources = layer.sources, how = layer.activation
+    values += layer.first_source
+    for unit in range(count):
+        weights = weigh(weights, values, sources, &total)
+        if how == SIGMOID:
+            for lane in range(LANES):
+                units[unit].lane[lane] = sigmoid(total.lane[lane])
+        elif how == TANH:
+            for lane in range(LANES):
+                units[unit].lane[lane] = affine(sigmoid(scaled(total.lane[lane], 2)), 2, -1)
+        elif how == RELU:
+            for lane in range(LANES):
+                units[unit].lane[lane] = at_least(total.lane[lane], 0)
+        else:
+            for lane in range(LANES):
+                units[unit].lane[lane] = within(total.lane[lane], 1)
     return weights
 
 
@@ -63,35 +63,30 @@ cdef inline void think(
     const Shape* shape, const Row* weights, Row* values, Row* drive
 ) noexcept nogil:
     """One control step, from the inputs in `values` to both wheels' `drive` in [-1, 1]."""
-    cdef int inputs = shape.inputs, hidden = shape.hidden, units = shape.hidden + 2
-    cdef int lane, unit, wheel, _sweep
-    cdef Row* outputs = values + inputs + hidden
-    cdef Row total
-    if shape.wiring == SHORTCUT:  # with no hidden units, Salomon's Eq. 1 and 2
-        for unit in range(hidden):
-            weights = weigh(weights, values, inputs, &total)
-            for lane in range(LANES):  # tanh
-                values[inputs + unit].lane[lane] = affine(
-                    sigmoid(scaled(total.lane[lane], 2)), 2, -1
-                )
-        for wheel in range(2):
-            weights = weigh(weights, values, inputs + hidden, &total)
-            for lane in range(LANES):
-                drive[wheel].lane[lane] = within(total.lane[lane], 1)
-        return
-    if shape.wiring == LAYERED:  # Zhevzhyk and Elmenreich's Eq. 5 and 6
-        weights = sigmoid_layer(weights, values, inputs, values + inputs, hidden)
-        sigmoid_layer(weights, values + inputs, hidden, outputs, 2)
-    else:
+    cdef const Layer* layer = &shape.layers[0]
+    cdef const Row* remaining = weights
+    cdef Row* outputs = values + shape.inputs + shape.hidden
+    cdef Row* fresh = outputs + 2
+    cdef int lane, unit, wheel, number, _sweep
+
+    if layer.first_source + layer.sources > layer.first_unit:  # it sees itself, and is the only one
         for _sweep in range(shape.sweeps):
-            sigmoid_layer(weights, values, inputs + units, outputs + 2, units)
-            for unit in range(hidden if shape.wiring == LEAKY else 0):
-                leak(values + inputs + unit, outputs + 2 + unit, unit)
-            for unit in range(units):
-                values[inputs + unit] = outputs[2 + unit]
-    for wheel in range(2):
-        for lane in range(LANES):
-            drive[wheel].lane[lane] = affine(outputs[wheel].lane[lane], 2, -1)
+            update_layer(layer, weights, values, fresh)
+            for unit in range(shape.leaky_units):
+                leak(values + layer.first_unit + unit, fresh + unit, unit)
+            for unit in range(layer.units):
+                values[layer.first_unit + unit] = fresh[unit]
+    else:
+        for number in range(shape.layer_count):
+            layer = &shape.layers[number]
+            remaining = update_layer(layer, remaining, values, values + layer.first_unit)
+
+    if layer.activation == SIGMOID:
+        for wheel in range(2):
+            for lane in range(LANES):
+                drive[wheel].lane[lane] = affine(outputs[wheel].lane[lane], 2, -1)
+    else:
+        drive[0], drive[1] = outputs[0], outputs[1]
 
 
 cdef inline void load_network(

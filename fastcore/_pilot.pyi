@@ -1,9 +1,9 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from numpy.typing import ArrayLike
 
-from .khepera import TrialRules
 from .network import Network
+from .rules import RecoveryPlan, TrialRules
 
 class Brain:
     """One network, with its memory."""
@@ -13,16 +13,21 @@ class Brain:
         """The left and right drive, in [-1, 1]."""
 
 class Pilot:
-    """One Khepera trial: raw readings in, speed commands out, fitness accumulated."""
+    """Drives one trial: raw readings in, speed commands out, fitness accumulated.
+
+    `decide` is the controller, such as `Brain.think`.
+    """
 
     def __init__(
-        self, network: Network, weights: ArrayLike, rules: TrialRules, key: int
+        self, decide: Callable[[list[float]], Sequence[float]], rules: TrialRules, key: int
     ) -> None: ...
-    def step(
-        self, speeds: Sequence[int], proximity: Sequence[int], ambient: Sequence[int] = ()
-    ) -> tuple[int, int]: ...
+    def step(self, speeds: Sequence[float], values: Sequence[float]) -> tuple[int, int]:
+        """`values` are the readings that `rules.read` lists."""
     @property
     def running(self) -> bool: ...
+    @property
+    def braked(self) -> bool:
+        """Whether the guard ended the trial."""
     @property
     def steps(self) -> int: ...
     @property
@@ -31,8 +36,9 @@ class Pilot:
     def step_fitness(self) -> float: ...
 
 class Recovery:
-    """The manoeuvre between trials. Step it until `outcome` is not RECOVERING."""
+    """The manoeuvre between trials. Step it until `state` is not RECOVERING."""
 
-    def step(self, speeds: Sequence[int], proximity: Sequence[int]) -> tuple[int, int]: ...
+    def __init__(self, plan: RecoveryPlan) -> None: ...
+    def step(self, speeds: Sequence[float], proximity: Sequence[float]) -> tuple[int, int]: ...
     @property
-    def outcome(self) -> int: ...
+    def state(self) -> int: ...

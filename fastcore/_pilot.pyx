@@ -4,20 +4,19 @@ from libc.stdint cimport uint64_t
 
 import numpy as np
 
-from ._control cimport SENSORS, Control, Readings, Rules, begin_trial, control_step
-from ._lanes cimport Row
-from ._network cimport Shape, load_network, think, value_rows
+from ._control cimport Control, Readings, add_fitness, begin_trial, feed_network, obey
+from ._lanes cimport Row, within
+from ._network cimport load_network, think, value_rows
+from ._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Plan, Rules, Shape
 from ._recovery cimport Manoeuvre, begin_recovery, recovery_step
 
 
-cdef Readings gather(speeds, proximity, ambient) except *:
+cdef Readings gather(speeds, places, values) except *:
     cdef Readings readings
-    cdef int index
-    for index in range(2):
-        readings.speed[index].lane[0] = speeds[index]
-    for index in range(SENSORS):
-        readings.proximity[index].lane[0] = proximity[index]
-        readings.ambient[index].lane[0] = ambient[index] if len(ambient) else 0
+    cdef int place
+    readings.speed[0].lane[0], readings.speed[1].lane[0] = speeds
+    for place, value in zip(places, values, strict=True):
+        readings.sensor[place].lane[0] = value
     return readings
 
 
@@ -28,7 +27,7 @@ cdef class Brain:
     cdef Row* values
 
     def __cinit__(self, network, weights):
-        self.shape = network.shape
+        self.shape = (<PackedShape?>network.shape).fields
         cdef const float[:, ::1] checked = network.checked_weights([weights])
         self.memory = np.zeros(self.shape.weight_count + value_rows(&self.shape), np.float32)
         self.weights = <Row*>&self.memory[0]
@@ -45,30 +44,34 @@ cdef class Brain:
 
 
 cdef class Pilot:
-    cdef Brain brain
+    cdef object decide
+    cdef tuple read
     cdef Rules rules
     cdef Control control
 
-    def __cinit__(self, network, weights, rules, uint64_t key):
-        self.brain = Brain(network, weights)
-        self.rules = rules.as_struct(network)
+    def __cinit__(self, decide, rules, uint64_t key):
+        self.decide, self.read = decide, rules.read
+        self.rules = (<PackedRules?>rules.pack()).fields
         begin_trial(&self.control, 0, key)
 
-    def step(self, speeds, proximity, ambient=()):
-        cdef Readings readings = gather(speeds, proximity, ambient)
-        control_step(
-            &self.control,
-            &readings,
-            &self.rules,
-            &self.brain.shape,
-            self.brain.weights,
-            self.brain.values,
-        )
+    def step(self, speeds, values):
+        cdef Readings readings = gather(speeds, self.read, values)
+        cdef Row inputs[MAX_READINGS]
+        cdef Row drive[2]
+        feed_network(&readings, &self.rules, inputs)
+        left, right = self.decide([inputs[at].lane[0] for at in range(self.rules.input_count)])
+        drive[0].lane[0], drive[1].lane[0] = within(left, 1), within(right, 1)
+        add_fitness(&self.control, &readings, &self.rules)
+        obey(&self.control, &readings, &self.rules, drive)
         return <int>self.control.command[0].lane[0], <int>self.control.command[1].lane[0]
 
     @property
     def running(self):
         return self.control.running[0] != 0
+
+    @property
+    def braked(self):
+        return self.control.braked[0] != 0
 
     @property
     def steps(self):
@@ -84,16 +87,18 @@ cdef class Pilot:
 
 
 cdef class Recovery:
-    cdef Manoeuvre state
+    cdef Plan plan
+    cdef Manoeuvre manoeuvre
 
-    def __cinit__(self):
-        begin_recovery(&self.state)
+    def __cinit__(self, plan):
+        self.plan = (<PackedPlan?>plan.pack()).fields
+        begin_recovery(&self.manoeuvre)
 
     def step(self, speeds, proximity):
-        cdef Readings readings = gather(speeds, proximity, ())
-        recovery_step(&self.state, &readings)
-        return <int>self.state.command[0], <int>self.state.command[1]
+        cdef Readings readings = gather(speeds, range(self.plan.count), proximity)
+        recovery_step(&self.manoeuvre, &self.plan, &readings)
+        return <int>self.manoeuvre.command[0], <int>self.manoeuvre.command[1]
 
     @property
-    def outcome(self):
-        return self.state.outcome
+    def state(self):
+        return self.manoeuvre.state

@@ -7,8 +7,11 @@ from ._lanes cimport scaled
 cdef enum:  # a trial's channels; each gives 32 bits a tick
     DITHER_CHANNEL = 0
     ENCODER_CHANNEL = 1
-    PROXIMITY_CHANNEL = 2  # and the next three: two sensors share a channel
+    PROXIMITY_CHANNEL = 2  # and the next three, for eight sensors: each takes 16 bits
     AMBIENT_CHANNEL = 6  # likewise
+    WHEEL_CHANNEL = 10
+    FURTHER_EIGHT = 16  # added for each further eight proximity or ambient sensors
+    PROBE_CHANNEL = 64  # and on, one for each other sensor
 
 
 cdef inline uint64_t subkey(uint64_t key, uint64_t index) noexcept nogil:

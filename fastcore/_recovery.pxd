@@ -1,77 +1,118 @@
 """Between trials: back off, turn toward open space and stop, by the sensors alone.
 
-The manoeuvre always drives both wheels at least once, so it is also the motor check.
+The manoeuvre always drives both wheels at least once, so it is also the motor check. It never
+waits for a stall, so slipping wheels do not mislead it.
 """
 
 from ._control cimport Readings
-from ._lanes cimport choose, most
+from ._lanes cimport choose, round_down
+from ._packed cimport AHEAD, ASLANT, BEHIND, Feeler, Plan
 
-cdef enum:  # Outcome in khepera.py
+cdef enum:  # RecoveryState in rules.py
     RECOVERING = 0
     FREED = 1
     TRAPPED = 2
     MOTOR_DEAD = 3
 
 cdef enum:
-    RECOVERY_STEPS = 60  # a full turn takes 14
-    PATIENT_STEPS = 20  # after a turn and a half, settle for less room
     BACKING_STEPS = 3
-    OPEN_READING = 220  # above the Khepera II's highest floor, 180
-    TOUCHING_READING = 700
-    MANOEUVRE_SPEED = 15
-    RESPONDING_SPEED = 8  # a wheel that never reaches this is dead, or its battery is
+    PATIENCES = 3  # it gives up after this many times the plan's patient steps
 
 cdef struct Manoeuvre:
     int step
-    int outcome
+    int state
     int backed_steps
     float turn  # +1 left, -1 right, 0 not chosen
     bint responded[2]
     float command[2]
 
+cdef struct Surroundings:
+    bint closed[4]  # by sector
+    bint touching[4]
+    bint cramped
+    bint cramped_behind
+    float leftness  # the readings on the left, less those on the right
 
-cdef inline void begin_recovery(Manoeuvre* state) noexcept nogil:
-    state.step = state.backed_steps = 0
-    state.outcome = RECOVERING
-    state.turn = state.command[0] = state.command[1] = 0
-    state.responded[0] = state.responded[1] = False
+
+cdef inline void begin_recovery(Manoeuvre* manoeuvre) noexcept nogil:
+    manoeuvre.step = manoeuvre.backed_steps = 0
+    manoeuvre.state = RECOVERING
+    manoeuvre.turn = manoeuvre.command[0] = manoeuvre.command[1] = 0
+    manoeuvre.responded[0] = manoeuvre.responded[1] = False
 
 
-cdef inline void recovery_step(Manoeuvre* state, const Readings* readings) noexcept nogil:
-    """Set the next command for the robot in lane 0. The last one is a stop."""
-    cdef float near[8]
-    cdef float speed = MANOEUVRE_SPEED, forward = 0, turn = 0
+cdef inline Surroundings size_up(const Plan* plan, const Readings* readings) noexcept nogil:
+    cdef Surroundings seen
+    cdef Feeler feeler
+    cdef float reading
     cdef int index
-    for index in range(8):
-        near[index] = readings.proximity[index].lane[0]
-    for index in range(2):
-        if readings.speed[index].lane[0] * state.command[index] >= RESPONDING_SPEED * speed:
-            state.responded[index] = True
-    cdef bint motors_work = state.responded[0] and state.responded[1]
-    cdef float ahead = most(near[2], near[3]), behind = most(near[6], near[7])
-    cdef float aslant = most(near[1], near[4])
-    cdef bint patient = state.step < PATIENT_STEPS
+    seen.cramped, seen.cramped_behind, seen.leftness = False, False, 0
+    for index in range(4):
+        seen.closed[index] = seen.touching[index] = False
+    for index in range(plan.count):
+        feeler, reading = plan.feelers[index], readings.sensor[index].lane[0]
+        seen.closed[feeler.sector] |= reading >= feeler.open_reading
+        seen.touching[feeler.sector] |= reading > feeler.touching_reading
+        if feeler.sector == BEHIND:
+            seen.cramped_behind |= reading > feeler.roomy_reading
+        else:
+            seen.cramped |= reading > feeler.roomy_reading
+            seen.leftness += feeler.side * reading
+    return seen
+
+
+cdef inline bint ahead_is_passable(const Plan* plan, const Readings* readings) noexcept nogil:
+    cdef int index
+    for index in range(plan.count):
+        if plan.feelers[index].sector == AHEAD:
+            if readings.sensor[index].lane[0] >= plan.feelers[index].touching_reading:
+                return False
+    return True
+
+
+cdef inline void recovery_step(
+    Manoeuvre* manoeuvre, const Plan* plan, const Readings* readings
+) noexcept nogil:
+    """Set the next command for the robot in lane 0. The last one is a stop."""
+    cdef Surroundings seen = size_up(plan, readings)
+    cdef float speed = plan.speed, forward = 0, turn = 0
+    cdef float responding = plan.responding_speed * speed
+    cdef int wheel
+    for wheel in range(2):
+        if readings.speed[wheel].lane[0] * manoeuvre.command[wheel] >= responding:
+            manoeuvre.responded[wheel] = True
+
+    cdef bint motors_work = manoeuvre.responded[0] and manoeuvre.responded[1]
+    cdef bint patient = manoeuvre.step < plan.patient_steps  # then it settles for less room
     cdef bint way_open = (
-        most(ahead, aslant) < OPEN_READING if patient else ahead < TOUCHING_READING
+        not (seen.closed[<int>AHEAD] or seen.closed[<int>ASLANT])
+        if patient
+        else ahead_is_passable(plan, readings)
+    )
+    cdef bint wants_room = (
+        (seen.cramped or seen.cramped_behind) and manoeuvre.step < 2 * plan.patient_steps
     )
 
-    if way_open and motors_work:
-        state.outcome = FREED
-    elif state.step + 1 >= RECOVERY_STEPS:
-        state.outcome = TRAPPED if motors_work else MOTOR_DEAD
-    elif way_open and state.step < 2:
+    if way_open and motors_work and not wants_room:
+        manoeuvre.state = FREED
+    elif manoeuvre.step + 1 >= PATIENCES * plan.patient_steps:
+        manoeuvre.state = TRAPPED if motors_work else MOTOR_DEAD
+    elif way_open and wants_room:  # edge away from a wall alongside
+        forward = speed
+        turn = choose(seen.leftness > 0, -1, 1) * choose(seen.cramped, round_down(speed / 2), 0)
+    elif way_open and manoeuvre.step < 2:
         forward = speed
     elif (
-        most(ahead, aslant) > TOUCHING_READING
-        and behind < OPEN_READING
-        and state.backed_steps < BACKING_STEPS
+        (seen.touching[<int>AHEAD] or seen.touching[<int>ASLANT])
+        and not seen.closed[<int>BEHIND]
+        and manoeuvre.backed_steps < BACKING_STEPS
     ):
         forward = -speed
-        state.backed_steps += 1
+        manoeuvre.backed_steps += 1
     else:
-        if state.turn == 0:  # keep one direction, or a corner makes it dither
-            state.turn = choose(near[0] + near[1] + near[2] > near[3] + near[4] + near[5], -1, 1)
-        turn = state.turn * speed
-    state.command[0] = forward - turn
-    state.command[1] = forward + turn
-    state.step += 1
+        if manoeuvre.turn == 0:  # keep one direction, or a corner makes it dither
+            manoeuvre.turn = choose(seen.leftness > 0, -1, 1)
+        turn = manoeuvre.turn * speed
+    manoeuvre.command[0] = forward - turn
+    manoeuvre.command[1] = forward + turn
+    manoeuvre.step += 1

@@ -2,14 +2,14 @@
 
 from ._world import World
 from .arena import Arena, Pose, pose_from_degrees
-from .batch import KheperaBatch
+from .batch import DrivingBatch
 from .phototaxis import PhototaxisBatch
 from .profile import Profile
 from .trace import Trace, Trials
 
 __all__ = [
     "Arena",
-    "KheperaBatch",
+    "DrivingBatch",
     "PhototaxisBatch",
     "Pose",
     "Profile",

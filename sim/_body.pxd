@@ -1,9 +1,12 @@
-"""The Khepera's state, and what lies around it. One look serves both sensing and contact."""
+"""A robot's state, and what lies around it. One look serves both sensing and contact."""
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..fastcore._lanes cimport LANES, Row, at_least, from_zero_to, sqrtf
 from ._world cimport MAX_NEARBY, MAY_HIDE, Cell, Model, Surface
+
+cdef enum:
+    REFRESH_MS = 20  # of the sensors, and so of their noise
 
 cdef struct Body:
     Row x
@@ -12,8 +15,10 @@ cdef struct Body:
     Row sin
     Row speed[2]  # that the wheels would have if nothing held the robot
     Row target[2]
+    Row asked[2]  # the last command
     Row held  # the share of the forward speed that a contact takes away
-    Row forward_mm  # during the last move
+    Row touching  # 1 if the last move met a surface
+    Row forward_mm  # that the wheels rolled in it
     Row half_turn
     uint32_t key_low[LANES]
     uint32_t key_high[LANES]
@@ -41,6 +46,7 @@ cdef inline void place(Body* body, int lane, const float* pose, uint64_t key) no
     body.cos.lane[lane], body.sin.lane[lane] = pose[2], pose[3]
     body.speed[0].lane[lane] = body.speed[1].lane[lane] = 0
     body.target[0].lane[lane] = body.target[1].lane[lane] = 0
+    body.asked[0].lane[lane] = body.asked[1].lane[lane] = body.touching.lane[lane] = 0
     body.held.lane[lane] = body.forward_mm.lane[lane] = body.half_turn.lane[lane] = 0
     body.key_low[lane], body.key_high[lane] = <uint32_t>key, <uint32_t>(key >> 32)
     body.tick[lane] = 0

@@ -1,4 +1,4 @@
-"""How the Khepera moves: motor lag, actuation delay, an arc, and contact.
+"""How a robot moves: motor lag and noise, actuation delay, an arc, contact and slip.
 
 Every surface is convex, so it lies wholly beyond the line through its nearest point that is
 square to the line of sight. A move that stops short of that line, or that passes the surface
@@ -6,14 +6,18 @@ wholly to one side, cannot touch it. No move is allowed otherwise, whatever its 
 """
 
 from libc.math cimport exp
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint32_t
 
 from ..fastcore._lanes cimport (
-    LANES, Row, Vector, at_least, choose, cosine, fabsf, from_zero_to, least, most, renormalised,
-    scaled, sine_over_angle, turned, within,
+    LANES, Row, Vector, affine, at_least, choose, cosine, fabsf, from_zero_to, least, most,
+    renormalised, scaled, sine_over_angle, turned, within,
 )
-from ._body cimport Body, Nearby, Neighbour
+from ..fastcore._random cimport WHEEL_CHANNEL, at_tick, draw, uniform
+from ._body cimport REFRESH_MS, Body, Nearby, Neighbour
 from ._world cimport Model
+
+cdef enum:
+    WHEEL_NOISE_MS = 100  # each draw of the wheels' noise holds for this long
 
 cdef struct Blend:  # a linear function of a wheel's speed and of its old and new targets
     float speed
@@ -34,7 +38,8 @@ cdef inline Interval plan_interval(
     const Model* model, double duration_ms, double delay_ms
 ) noexcept nogil:
     """Solve the first-order lag over a time in which the target changes after `delay_ms`."""
-    cdef double mm_per_ms = 0.008, lag_ms = model.lag_ms, rest_ms = duration_ms - delay_ms
+    cdef double mm_per_ms = model.mm_per_ms, lag_ms = model.lag_ms
+    cdef double rest_ms = duration_ms - delay_ms
     cdef double kept_early = exp(-delay_ms / lag_ms), kept_late = exp(-rest_ms / lag_ms)
     cdef double by_speed = lag_ms * (1 - kept_early * kept_late)
     cdef double by_new = rest_ms - lag_ms * (1 - kept_late)
@@ -68,8 +73,11 @@ cdef inline float skin_mm() noexcept nogil:
     return 0.1
 
 
-cdef inline void resolve_contact(const Nearby* nearby, Move* move, Body* body) noexcept nogil:
-    """Slide along the surface that the move would enter deepest, and stop at any other."""
+cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) noexcept nogil:
+    """Slide along the surface that the move would enter deepest, and stop at any other.
+
+    Returns whether any lane touches one.
+    """
     cdef Row depth, toward_x, toward_y, allowed, kept
     cdef Move free = move[0], slid
     cdef const Neighbour* slot
@@ -92,8 +100,9 @@ cdef inline void resolve_contact(const Nearby* nearby, Move* move, Body* body) n
     for lane in range(LANES):
         touching |= depth.lane[lane] > <float>0
         body.held.lane[lane] = 0
+        body.touching.lane[lane] = choose(depth.lane[lane] > <float>0, 1, 0)
     if not touching:  # what follows changes nothing in a lane that touches nothing
-        return
+        return False
 
     for lane in range(LANES):
         excess = depth.lane[lane]
@@ -127,13 +136,51 @@ cdef inline void resolve_contact(const Nearby* nearby, Move* move, Body* body) n
         )
         share *= slid.x.lane[lane] * free.x.lane[lane] + slid.y.lane[lane] * free.y.lane[lane]
         body.forward_mm.lane[lane] *= choose(deeper, from_zero_to(share * per_square, 1), 1)
+    return True
+
+
+cdef inline void skid(
+    const Model* model, Body* body, const Row* travel_mm, const Row* first_heading
+) noexcept nogil:
+    """Blocked wheels roll on by `slip`. Two that skid the same way pull alike, so lose their turn."""
+    cdef float slip = model.slip, left_mm, right_mm, kept, half_turn, cos, sin
+    cdef Vector heading
+    cdef bint skids
+    cdef int lane
+    for lane in range(LANES):
+        left_mm, right_mm = travel_mm[0].lane[lane], travel_mm[1].lane[lane]
+        body.forward_mm.lane[lane] += slip * (
+            scaled(left_mm + right_mm, 0.5) - body.forward_mm.lane[lane]
+        )
+        skids = (body.held.lane[lane] > <float>0) & (left_mm * right_mm > <float>0)
+        kept = affine(body.held.lane[lane], -slip, 1)
+        half_turn = body.half_turn.lane[lane] * kept
+        cos, sin = cosine(half_turn), sine_over_angle(half_turn) * half_turn
+        heading = Vector(first_heading[0].lane[lane], first_heading[1].lane[lane])
+        heading = renormalised(turned(turned(heading, cos, sin), cos, sin))
+        body.cos.lane[lane] = choose(skids, heading.x, body.cos.lane[lane])
+        body.sin.lane[lane] = choose(skids, heading.y, body.sin.lane[lane])
+
+
+cdef inline void add_wheel_noise(const Model* model, const Body* body, Row* speeds) noexcept nogil:
+    """Each wheel runs fast or slow by up to `speed_noise`, uniformly."""
+    cdef float span = 2 * model.speed_noise, slowest = 1 - model.speed_noise
+    cdef uint32_t bits, ticks = <int>WHEEL_NOISE_MS // REFRESH_MS
+    cdef int lane
+    for lane in range(LANES):
+        bits = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane] // ticks)
+        bits = draw(bits, WHEEL_CHANNEL)
+        speeds[0].lane[lane] *= affine(uniform(bits), span, slowest)
+        speeds[1].lane[lane] *= affine(uniform(bits >> 16), span, slowest)
 
 
 cdef inline void advance(
     const Model* model, Body* body, const Nearby* nearby, const Row* commands, Interval interval
 ) noexcept nogil:
-    """Drive for an interval of at most 100 ms, from where `nearby` was taken."""
+    """Drive for an interval of at most a period, from where `nearby` was taken."""
     cdef Row travel_mm[2]
+    cdef Row first_heading[2]
+    cdef Row wanted[2]
     cdef Row command
     cdef Move move
     cdef Vector heading
@@ -142,8 +189,14 @@ cdef inline void advance(
     cdef float half_turn_per_mm = model.half_turn_per_mm
     cdef float gain, speed, old, new, half_turn, shortening, cos, sin, forward_mm
 
+    wanted[0], wanted[1] = commands[0], commands[1]
+    if model.echoes_speeds:
+        body.asked[0], body.asked[1] = commands[0], commands[1]
+    if model.speed_noise:
+        add_wheel_noise(model, body, wanted)
+    first_heading[0], first_heading[1] = body.cos, body.sin
     for wheel in range(2):
-        gain, command = model.gain[wheel], commands[wheel]
+        gain, command = model.gain[wheel], wanted[wheel]
         for lane in range(LANES):
             speed, old = body.speed[wheel].lane[lane], body.target[wheel].lane[lane]
             new = command.lane[lane] * gain
@@ -163,7 +216,8 @@ cdef inline void advance(
         move.length.lane[lane] = fabsf(forward_mm)
         heading = renormalised(turned(heading, cos, sin))
         body.cos.lane[lane], body.sin.lane[lane] = heading.x, heading.y
-    resolve_contact(nearby, &move, body)
+    if resolve_contact(nearby, &move, body) and model.slip:
+        skid(model, body, travel_mm, first_heading)
     for lane in range(LANES):
         body.x.lane[lane] += move.x.lane[lane]
         body.y.lane[lane] += move.y.lane[lane]

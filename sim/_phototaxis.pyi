@@ -3,11 +3,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ..fastcore._packed import PackedShape
+
 lanes: int
 
 def run_trials(
     physics: Mapping[str, float],
-    shape: Mapping[str, int],
+    network: PackedShape,
     weights: NDArray[np.float32],
     starts: NDArray[np.float32],
     fitness: NDArray[np.float32],

@@ -13,14 +13,15 @@ from ..fastcore._lanes cimport (
     LANES, Row, Vector, affine, aligned_rows, allocate, choose, cosine, fabsf, power_of_two,
     renormalised, scaled, sine_over_angle, sqrtf, turned, within,
 )
-from ..fastcore._network cimport Shape, load_network, think, value_rows
+from ..fastcore._network cimport load_network, think, value_rows
+from ..fastcore._packed cimport PackedShape, Shape
 
 cdef enum:
     RANGE_CM = 70
     HALF_AXLE_CM = 5
     LIMIT_CM = 95  # of the robot's centre, in a square of side 200
     REACH_CM = 6
-    CHANNELS = 8  # PHOTOTAXIS_CHANNELS in trace.py
+    CHANNELS = 8  # CHANNELS in phototaxis.py
     IDLE = -2000000000  # a lane's steps, once no trial is left for it
 
 cdef struct Physics:
@@ -123,7 +124,7 @@ cdef inline void place(Block* block, int lane, const float* start) noexcept nogi
 cdef inline void record(
     const Block* block, const Row* inputs, int lane, float* out, Py_ssize_t stride
 ) noexcept nogil:
-    """One step's channels, `stride` apart, in the order of trace.py."""
+    """One step's channels, `stride` apart, in the order of phototaxis.py."""
     out[0], out[stride] = inputs[0].lane[lane], inputs[1].lane[lane]
     out[2 * stride], out[3 * stride] = block.drive[0].lane[lane], block.drive[1].lane[lane]
     out[4 * stride], out[5 * stride] = block.x.lane[lane], block.y.lane[lane]
@@ -132,7 +133,7 @@ cdef inline void record(
 
 def run_trials(
     Physics physics,
-    Shape shape,
+    PackedShape network not None,
     const float[:, ::1] weights not None,
     const float[:, ::1] starts not None,
     float[::1] fitness not None,
@@ -140,6 +141,7 @@ def run_trials(
     unsigned char[::1] arrived not None,
     float[:, :, ::1] trace,
 ):
+    cdef Shape shape = network.fields
     cdef Py_ssize_t trials = starts.shape[0], jobs = weights.shape[0] * trials
     if (
         weights.shape[1] != shape.weight_count

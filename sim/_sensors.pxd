@@ -1,27 +1,27 @@
-"""What the Khepera reads: proximity, ambient light and wheel speeds, with their noise.
+"""What a robot reads: proximity, ambient light and wheel speeds, with their noise.
 
-Proximity is the strongest of min(1023, 1023 exp(-k (g - g0)) cos(phi)^p) over the surfaces in
-range, where g is the gap to a surface's nearest point and phi its angle off the sensor's axis.
+Proximity is the strongest of S exp(-k (g - g0)) cos(phi)^p over the surfaces in range, where S is
+the full scale, g the gap to a surface's nearest point and phi its angle off the sensor's axis.
 A surface whose nearest point lies behind another gives nothing.
 """
 
-from libc.stdint cimport uint32_t
+from libc.stdint cimport uint32_t, uint64_t
 
-from ..fastcore._control cimport SENSORS, Readings
+from ..fastcore._control cimport Readings
 from ..fastcore._lanes cimport (
     LANES, Row, affine, at_least, at_most, choose, from_zero_to, most, power_of_two, raw_log2,
     round_down, scaled, sqrtf,
 )
+from ..fastcore._packed cimport MAX_INFRARED
 from ..fastcore._random cimport (
-    AMBIENT_CHANNEL, ENCODER_CHANNEL, PROXIMITY_CHANNEL, at_tick, draw, triangular, uniform,
+    AMBIENT_CHANNEL, ENCODER_CHANNEL, FURTHER_EIGHT, PROXIMITY_CHANNEL, at_tick, draw, triangular,
+    uniform,
 )
 from ._body cimport Body, Nearby, Neighbour
 from ._world cimport Light, Model, Sensor
 
 cdef enum:
-    REFRESH_MS = 20
     UNSEEN_MM = 100000
-    DARK_READING = 500
 
 cdef struct Moments:  # where each lane's noise stream stands
     uint32_t lane[LANES]
@@ -64,16 +64,17 @@ cdef inline void sense_proximity(
     const Moments* moments,
     Readings* readings,
 ) noexcept nogil:
-    cdef Row strongest[SENSORS]
+    cdef Row strongest[MAX_INFRARED]
     cdef Row ahead, leftward, gap_mm
     cdef Moments bits = moments[0]
     cdef const Neighbour* slot
     cdef Sensor sensor
-    cdef int lane, index, other, number
+    cdef int lane, index, other, number, count = model.infrared_count
     cdef float cos, sin, x, y, level, noise, range_mm = model.range_mm, ceiling = model.ceiling
     cdef float noise_floor = model.noise_floor, noise_growth = model.noise_growth
+    cdef float full_scale = model.full_scale
 
-    for number in range(SENSORS):
+    for number in range(count):
         for lane in range(LANES):
             strongest[number].lane[lane] = -1e12
     for index in range(nearby.count):
@@ -88,7 +89,7 @@ cdef inline void sense_proximity(
             for other in range(nearby.count):
                 if other != index:
                     hide_behind(slot, &nearby.slots[other], model.radius_mm, &gap_mm)
-        for number in range(SENSORS):  # in logarithms, so that a sensor needs one exponential
+        for number in range(count):  # in logarithms, so that a sensor needs one exponential
             sensor = model.sensors[number]
             for lane in range(LANES):
                 cos = ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y
@@ -96,24 +97,25 @@ cdef inline void sense_proximity(
                     strongest[number].lane[lane], raw_log2(cos) - sensor.decay * gap_mm.lane[lane]
                 )
 
-    for number in range(SENSORS):
+    for number in range(count):
         sensor = model.sensors[number]
         next_noise(moments, PROXIMITY_CHANNEL, number, &bits)
         for lane in range(LANES):
             level = power_of_two((strongest[number].lane[lane] - sensor.peak) * sensor.power)
-            noise = noise_floor + noise_growth * at_most(level, 1023)
+            level = at_most(level, sensor.top)
+            noise = noise_floor + noise_growth * at_most(level, full_scale)
             level += triangular(bits.lane[lane]) * noise
-            readings.proximity[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
+            readings.sensor[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
 
 
 cdef inline void next_noise(
     const Moments* moments, int first_channel, int sensor, Moments* bits
 ) noexcept nogil:
     """Put a sensor's noise in the low 16 of `bits`. Call it for the sensors in order."""
-    cdef int lane
+    cdef int lane, channel = first_channel + sensor % 8 // 2 + sensor // 8 * FURTHER_EIGHT
     if sensor % 2 == 0:
         for lane in range(LANES):
-            bits.lane[lane] = draw(moments.lane[lane], first_channel + sensor // 2)
+            bits.lane[lane] = draw(moments.lane[lane], channel)
     else:
         for lane in range(LANES):
             bits.lane[lane] >>= 16
@@ -127,17 +129,17 @@ cdef inline float nearest_count(float level, float ceiling) noexcept nogil:
 cdef inline void sense_ambient(
     const Model* model, const Body* body, const Moments* moments, Readings* readings
 ) noexcept nogil:
-    """500 / (1 + sum of (d_half / d)^1.5 cos(phi)). Lamps stand above the walls: no shadows."""
-    cdef Row lit[SENSORS]
+    """dark / (1 + sum of (d_half / d)^1.5 cos(phi)). Lamps stand above the walls: no shadows."""
+    cdef Row lit[MAX_INFRARED]
     cdef Row ahead, leftward
     cdef Moments bits = moments[0]
     cdef Light light
     cdef Sensor sensor
-    cdef int lane, index, number
-    cdef float x, y, square, weight, dark = DARK_READING
+    cdef int lane, index, number, count = model.infrared_count
+    cdef float x, y, square, weight, dark = model.dark_reading, full_scale = model.full_scale
     cdef float noise = model.noise_floor, nearest_square = model.radius_mm * model.radius_mm
 
-    for number in range(SENSORS):
+    for number in range(count):
         for lane in range(LANES):
             lit[number].lane[lane] = 1
     for index in range(model.light_count):
@@ -148,37 +150,50 @@ cdef inline void sense_ambient(
             weight = light.strength / (square * sqrtf(sqrtf(square)))
             ahead.lane[lane] = (x * body.cos.lane[lane] + y * body.sin.lane[lane]) * weight
             leftward.lane[lane] = (y * body.cos.lane[lane] - x * body.sin.lane[lane]) * weight
-        for number in range(SENSORS):
+        for number in range(count):
             sensor = model.sensors[number]
             for lane in range(LANES):
                 lit[number].lane[lane] += at_least(
                     ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y, 0
                 )
-    for number in range(SENSORS):
+    for number in range(count):
         next_noise(moments, AMBIENT_CHANNEL, number, &bits)
         for lane in range(LANES):
-            readings.ambient[number].lane[lane] = nearest_count(
-                affine(triangular(bits.lane[lane]), noise, dark / lit[number].lane[lane]), 1023
+            readings.sensor[count + number].lane[lane] = nearest_count(
+                affine(triangular(bits.lane[lane]), noise, dark / lit[number].lane[lane]), full_scale
             )
 
 
-cdef inline void sense(
-    const Model* model, const Body* body, const Nearby* nearby, bint ambient, Readings* readings
+cdef inline void sense_speeds(
+    const Model* model, const Body* body, const Moments* moments, Readings* readings
 ) noexcept nogil:
-    cdef Moments moments
+    """A speed is the pulses counted in 10 ms, so it is one of the two nearest whole numbers."""
     cdef Row left, right
     cdef uint32_t bits
-    cdef float lost
+    cdef float lost, grip = 1 - model.slip
     cdef int lane
+    if model.echoes_speeds:
+        readings.speed[0], readings.speed[1] = body.asked[0], body.asked[1]
+        return
     for lane in range(LANES):
-        moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
-        # A speed is the pulses counted in 10 ms, so it is one of the two nearest whole numbers.
         bits = draw(moments.lane[lane], ENCODER_CHANNEL)
         lost = scaled(body.speed[0].lane[lane] + body.speed[1].lane[lane], 0.5)
-        lost *= body.held.lane[lane]
+        lost *= body.held.lane[lane] * grip
         left.lane[lane] = round_down(body.speed[0].lane[lane] - lost + uniform(bits))
         right.lane[lane] = round_down(body.speed[1].lane[lane] - lost + uniform(bits >> 16))
     readings.speed[0], readings.speed[1] = left, right
-    sense_proximity(model, body, nearby, &moments, readings)
-    if ambient:
+
+
+cdef inline void sense(
+    const Model* model, const Body* body, const Nearby* nearby, uint64_t read, Readings* readings
+) noexcept nogil:
+    """`read` has a bit for each reading that is wanted."""
+    cdef Moments moments
+    cdef int lane
+    for lane in range(LANES):
+        moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
+    sense_speeds(model, body, &moments, readings)
+    if model.infrared_count:
+        sense_proximity(model, body, nearby, &moments, readings)
+    if model.dark_reading and read >> model.infrared_count & 1:
         sense_ambient(model, body, &moments, readings)

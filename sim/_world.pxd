@@ -2,6 +2,8 @@
 
 from libc.stdint cimport int32_t
 
+from ..fastcore._packed cimport MAX_INFRARED
+
 cdef enum:
     MAX_NEARBY = 128  # surfaces in reach of one cell
     MAX_LIGHTS = 16
@@ -27,6 +29,7 @@ cdef struct Sensor:
     float power  # from raw_log2 to log2 of the reading
     float peak  # raw_log2(cos) at which the reading is 1
     float floor
+    float top  # where its curve levels off
 
 cdef struct Light:
     float x
@@ -41,7 +44,10 @@ cdef struct Model:
     float left
     float bottom
     float cells_per_mm
-    Sensor sensors[8]
+    int infrared_count
+    Sensor sensors[MAX_INFRARED]
+    float full_scale
+    float dark_reading  # of the ambient light sensors; 0 if there are none
     float radius_mm
     float range_mm
     float noise_floor
@@ -50,6 +56,15 @@ cdef struct Model:
     float gain[2]
     float half_turn_per_mm
     float lag_ms
+    double mm_per_ms  # at unit speed
+    float slip
+    float speed_noise
+    bint echoes_speeds
+    int period_ms
+    int delay_ms
+    bint has_lap_centre
+    float lap_x
+    float lap_y
     int light_count
     Light lights[MAX_LIGHTS]
 
@@ -60,4 +75,4 @@ cdef class World:
     cdef const Cell[::1] cell_table
     cdef readonly object arena
     cdef readonly object profile
-    cdef readonly int top_speed
+    cdef readonly double top_speed

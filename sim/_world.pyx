@@ -1,23 +1,29 @@
 """Turn an arena and a profile into the kernels' model."""
 
-from libc.math cimport M_LN2, M_PI, cos, log2, sin
+from libc.math cimport M_LN2, M_PI, ceil, cos, log2, sin
 
 from ..fastcore._lanes cimport raw_log2
 
 from .grid import build_grid
-from .profile import MM_PER_STEP_AT_UNIT_SPEED
+
+MAX_HALF_TURN = 2.6  # radians in a step: the reach of the polynomials in _lanes.pxd
+REACH_GRAIN_MM = 20  # so that robots that differ a little share a grid
 
 
 cdef class World:
-    def __cinit__(self, arena, profile, int top_speed):
-        if not 1 <= top_speed <= 127:
-            raise ValueError(f"the top speed must be from 1 to 127, not {top_speed}")
+    def __cinit__(self, arena, profile, double top_speed, int period_ms):
         self.arena, self.profile, self.top_speed = arena, profile, top_speed
         cdef Model* model = &self.model
         cdef int index
 
-        longest_move_mm = top_speed * MM_PER_STEP_AT_UNIT_SPEED * max(profile.motor_gain)
-        grid = build_grid(arena, profile.radius_mm, max(profile.range_mm, longest_move_mm + 1))
+        step_mm = top_speed * profile.step_mm(period_ms) * max(profile.motor_gain)
+        if step_mm / profile.wheel_base_mm > MAX_HALF_TURN:
+            raise ValueError(
+                "the robot could spin most of a turn in one step; lower its top speed or its period"
+            )
+        longest_move_mm = step_mm * (1 + profile.speed_noise) + 1
+        reach_mm = max(profile.range_mm, ceil(longest_move_mm / REACH_GRAIN_MM) * REACH_GRAIN_MM)
+        grid = build_grid(arena, profile.radius_mm, reach_mm)
         self.surface_table, self.cell_table = grid.surfaces, grid.cells
         model.surfaces = <const Surface*>&self.surface_table[0, 0]
         model.cells = &self.cell_table[0]
@@ -25,9 +31,11 @@ cdef class World:
         model.left, model.bottom = grid.origin_mm
         model.cells_per_mm = 1 / grid.cell_mm
 
-        # log2(reading) = log2(1023) - k (g - g0) / ln 2 + p log2(cos)
+        # log2(reading) = log2(gain x full scale) - k (g - g0) / ln 2 + p log2(cos)
         cdef double raw_per_log2 = 2.0 ** 23, power, decay
-        for index in range(8):
+        model.infrared_count = profile.infrared_count
+        for index in range(model.infrared_count):
+            gain = profile.sensor_gain[index] if profile.sensor_gain else 1
             power = profile.cone_power[index]
             decay = profile.decay_per_mm[index] / M_LN2 / power * raw_per_log2
             model.sensors[index] = Sensor(
@@ -37,17 +45,25 @@ cdef class World:
                 power / raw_per_log2,
                 raw_log2(1)
                 - decay * profile.saturation_mm[index]
-                - log2(1023) / power * raw_per_log2,
+                - log2(gain * profile.full_scale) / power * raw_per_log2,
                 profile.floor[index],
+                gain * profile.full_scale if gain < 1 else 1e30,
             )
         model.radius_mm = profile.radius_mm
         model.range_mm = profile.range_mm
         model.noise_floor = profile.noise_floor
-        model.noise_growth = (profile.noise_peak - profile.noise_floor) / 1023
+        model.noise_growth = (profile.noise_peak - profile.noise_floor) / profile.full_scale
         model.ceiling = profile.ceiling
         model.gain[0], model.gain[1] = profile.motor_gain
         model.half_turn_per_mm = 0.5 / profile.wheel_base_mm
-        model.lag_ms = profile.lag_ms
+        model.lag_ms = max(profile.lag_ms, 1e-9)
+        model.full_scale, model.dark_reading = profile.full_scale, profile.dark_reading
+        model.mm_per_ms = profile.speed_unit_mm_s / 1000
+        model.slip, model.speed_noise = profile.slip, profile.speed_noise
+        model.echoes_speeds = profile.speeds == "echoed"
+        model.period_ms, model.delay_ms = period_ms, min(profile.delay_ms, period_ms)
+        model.has_lap_centre = arena.lap_centre is not None
+        model.lap_x, model.lap_y = arena.lap_centre or (0, 0)
 
         if len(arena.lights) > MAX_LIGHTS or (grid.cells["count"] % MAY_HIDE).max() > MAX_NEARBY:
             raise ValueError("the arena is past the kernel's limits")

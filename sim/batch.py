@@ -1,24 +1,34 @@
-"""Khepera trials in simulation."""
+"""Trials of a two-wheeled robot in an arena, on the general kernel."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fastcore import Network, TrialRules
-from . import _khepera as one_lane
+from ..fastcore import Network, RecoveryPlan, TrialRules
+from . import _driving as one_lane
 from ._world import World
-from .kernels import khepera_for
-from .trace import KHEPERA_CHANNELS, Floats, Trace, Trials, channel_count, without_ambient
+from .kernels import driving_for
+from .profile import SensorGroup
+from .trace import Channels, Floats, Trace, Trials, channel_count, lay_out
 
-NO_AMBIENT_CHANNELS = without_ambient(KHEPERA_CHANNELS)
+TALLIES = "salomon", "braked", "contacts", "end_x_mm", "end_y_mm", "crossings"  # the kernel's
+
+
+def channels_of(groups: Iterable[SensorGroup], *, on_a_port: bool = False) -> Channels:
+    """What a trial records when it reads these sensors."""
+    widths = {group.name: len(group.readings) for group in groups}
+    widths |= {"speed": 2, "command": 2, "step_fitness": 1}
+    return lay_out(widths | ({} if on_a_port else {"pose": 4}) | {"contact": 1})
 
 
 @dataclass(frozen=True)
-class KheperaBatch:
+class DrivingBatch:
     world: World
     network: Network
     rules: TrialRules
+    channels: Channels
 
     def __post_init__(self) -> None:
         if self.rules.top_speed > self.world.top_speed:
@@ -32,34 +42,36 @@ class KheperaBatch:
         first_individual: int = 0,
         *,
         record: bool = False,
+        count_laps: bool = False,
         end_poses: Floats | None = None,
     ) -> Trials:
-        """Run each row of `weights` from each start pose. Other threads may run meanwhile."""
+        """Run each row of `weights` from each start, for the TALLIES. Other threads may run."""
         shape = len(weights), len(starts)
         jobs = shape[0] * shape[1]
-        fitness, steps = np.empty(jobs, np.float32), np.empty(jobs, np.int32)
+        tallies, steps = np.empty((len(TALLIES), jobs), np.float32), np.empty(jobs, np.int32)
         data = None
         if record:
-            data = np.empty((channel_count(KHEPERA_CHANNELS), self.rules.steps, jobs), np.float32)
-        khepera_for(jobs, self.network.weight_count).run_trials(
+            data = np.empty((channel_count(self.channels), self.rules.steps, jobs), np.float32)
+        driving_for(jobs, self.network.weight_count).run_trials(
             self.world,
             self.network.shape,
-            self.rules.as_struct(self.network),
+            self.rules.pack(),
             weights,
             starts,
             trial_keys,
             first_individual,
-            fitness,
+            count_laps,
+            tallies,
             steps,
             data,
             end_poses,
         )
-        channels = KHEPERA_CHANNELS if self.rules.ambient_inputs else NO_AMBIENT_CHANNELS
-        trace = None if data is None else Trace(data, steps, channels)
-        if trace is not None and self.rules.stall_steps:  # lanes run on until their neighbours end
+        trace = None if data is None else Trace(data, steps, self.channels)
+        if trace is not None and steps.min() < self.rules.steps:  # lanes run on with the others
             trace.data[:, ~trace.running.T] = 0
-        return Trials(fitness.reshape(shape), steps.reshape(shape), None, trace)
+        named = dict(zip(TALLIES, tallies.reshape(-1, *shape), strict=True))
+        return Trials(named, steps.reshape(shape), trace)
 
-    def recover(self, pose: Floats, key: int) -> tuple[int, bool]:
-        """Run the manoeuvre between trials, updating `pose`: its steps, and whether it worked."""
-        return one_lane.recover(self.world, pose, key)
+    def recover(self, plan: RecoveryPlan, pose: Floats, key: int) -> tuple[int, bool, int]:
+        """Run the manoeuvre between trials, updating `pose`: its steps, success and contacts."""
+        return one_lane.recover(self.world, plan.pack(), pose, key)

@@ -6,8 +6,8 @@ import random
 from collections import Counter, deque
 from collections.abc import Callable
 
-from ..fastcore import PERIOD_S
 from ..protocol import BITS_PER_BYTE, LineSplitter
+from ..protocol.timing import PERIOD_S
 from .firmware import Firmware
 
 FIFO_BYTES = 16  # a UART hands bytes over in bursts of about this many

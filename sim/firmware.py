@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ..fastcore import PERIOD_MS
 from ..protocol import BANNER, COMMANDS, NO_TURRET, Refusal, Reply, Restart, parse_request
+from ..protocol.timing import PERIOD_MS
 from .faults import Faults
-from .robot import TOP_SPEED, Robot
+from .robot import Robot
 from .trapezoid import TICK_MS, Trapezoid
 
 VERSIONS = "5.02", "5.01"
@@ -68,7 +68,8 @@ class Firmware:
         self._drive(self.commanded, self._sensed_ms + self.robot.profile.delay_ms)
 
     def set_pwm(self, left: int, right: int) -> None:
-        self.set_speeds(left * TOP_SPEED / FULL_PWM, right * TOP_SPEED / FULL_PWM)
+        limit = self.robot.profile.speed_limit
+        self.set_speeds(left * limit / FULL_PWM, right * limit / FULL_PWM)
 
     def move_to(self, *targets: int) -> None:
         wheels = zip(targets, self.read_counters(), self.read_speeds(), strict=True)

@@ -7,10 +7,12 @@ from functools import cache
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..fastcore import PERIOD_S, Network, uniforms
+from ..fastcore import Network, uniforms
+from ..protocol.timing import PERIOD_S
 from .kernels import phototaxis as kernel
-from .trace import PHOTOTAXIS_CHANNELS, Floats, Trace, Trials, channel_count
+from .trace import Floats, Trace, Trials, channel_count, lay_out
 
+CHANNELS = lay_out({"light": 2, "command": 2, "pose": 4})
 HALF_SIDE_CM = 100
 ROBOT_LIMIT_CM = 95
 REACH_CM = 6
@@ -43,12 +45,13 @@ class PhototaxisBatch:
         arrived = np.empty(jobs, np.bool_)
         data = None
         if record:
-            data = np.zeros((channel_count(PHOTOTAXIS_CHANNELS), self.steps + 1, jobs), np.float32)
+            data = np.zeros((channel_count(CHANNELS), self.steps + 1, jobs), np.float32)
         kernel.run_trials(
             self.physics, self.network.shape, weights, starts, fitness, steps, arrived, data
         )
-        trace = None if data is None else Trace(data, steps, PHOTOTAXIS_CHANNELS)
-        return Trials(fitness.reshape(shape), steps.reshape(shape), arrived.reshape(shape), trace)
+        trace = None if data is None else Trace(data, steps, CHANNELS)
+        measures = {"fitness": fitness.reshape(shape), "success": arrived.reshape(shape)}
+        return Trials(measures, steps.reshape(shape), trace)
 
 
 def make_starts(headings_deg: ArrayLike, lights: ArrayLike) -> Floats:

@@ -1,15 +1,15 @@
-"""A robot model's parameters. The stock profiles are files in host/experiments/profiles."""
+"""A robot as data: its body, its drive and its sensors. host/experiments/profiles has files."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Self
 
 from ..fastcore import uniforms
+from ..fastcore.rules import MAX_INFRARED
 
-PULSE_MM = 0.08
-MM_PER_STEP_AT_UNIT_SPEED = 10 * PULSE_MM  # a speed is pulses per 10 ms
-
-PerSensor = tuple[float, float, float, float, float, float, float, float]
+PerSensor = tuple[float, ...]
+MAX_READING = 65_535
 
 # The kernels' polynomials and grid hold over these ranges.
 LIMITS = {
@@ -17,23 +17,61 @@ LIMITS = {
     "saturation_mm": (-100, 100),
     "decay_per_mm": (0.005, 2),
     "cone_power": (0.5, 50),
-    "floor": (0, 1023),
+    "floor": (0, MAX_READING),
+    "sensor_gain": (0.05, 4),
     "range_mm": (1, 300),
-    "ceiling": (1, 1023),
+    "full_scale": (1, MAX_READING),
+    "ceiling": (1, MAX_READING),
+    "dark_reading": (0, MAX_READING),
     "noise_floor": (0, 200),
     "noise_peak": (0, 200),
-    "diameter_mm": (30, 200),
-    "wheel_base_mm": (48, 200),
+    "diameter_mm": (10, 500),
+    "wheel_base_mm": (10, 500),
     "motor_gain": (0, 1.2),
-    "lag_ms": (1, 1000),
+    "lag_ms": (0, 1000),
     "delay_ms": (0, 100),
+    "slip": (0, 1),
+    "speed_noise": (0, 0.3),
+    "speed_unit_mm_s": (0.001, 1000),
+    "speed_limit": (1, 32_767),
+    "manoeuvre_speed": (1, 32_767),
+    "patient_steps": (1, 1000),
+    "pulse_mm": (0, 100),
 }
+CURVE_KEYS = "saturation_mm", "decay_per_mm", "cone_power", "floor"
+# At a spread of 1: what may be added to each part, and the share by which it may be scaled. The
+# order is that of the draws, so a new part goes last.
+TOLERANCES = {
+    "direction_deg": (4, 0),
+    "saturation_mm": (3, 0),
+    "decay_per_mm": (0, 0.15),
+    "cone_power": (0, 0.25),
+    "motor_gain": (0, 0.02),
+    "lag_ms": (0, 0.25),
+    "slip": (0, 0.25),
+    "speed_noise": (0, 0.25),
+    "sensor_gain": (0, 0.1),
+}
+SHORTEST_DRAWN_LAG_MS = 1
+
+
+class SensorGroup(NamedTuple):
+    """Sensors of one kind. A network sees offset + reading / divisor."""
+
+    name: str  # of their channel in a trace
+    letter: str  # which begins their inputs' names
+    readings: range  # their places among all the robot's readings
+    divisor: float
+    offset: float
+    mirror: tuple[int, ...]  # for each, the one on the robot's other side
 
 
 @dataclass(frozen=True)
 class Profile:
-    direction_deg: PerSensor
-    saturation_mm: PerSensor  # g0: the gap at which a wall dead ahead reads 1023
+    """The defaults are the Khepera's. Stored runs rely on them, so they never change."""
+
+    direction_deg: PerSensor  # of each infrared sensor
+    saturation_mm: PerSensor  # g0: the gap at which a wall reads full scale; below 0, it never does
     decay_per_mm: PerSensor  # k
     cone_power: PerSensor  # p
     floor: PerSensor  # the reading with nothing in view
@@ -46,39 +84,93 @@ class Profile:
     motor_gain: tuple[float, float]
     lag_ms: float  # the wheels' time constant
     delay_ms: int  # from reading the sensors to the command taking effect
+    sensor_gain: PerSensor = ()  # scales each curve, so that a weak one levels off below full scale
+    slip: float = 0.0  # how much blocked wheels keep turning
+    speed_noise: float = 0.0  # a wheel runs fast or slow by up to this share
+    protocol: str = "khepera"  # that it speaks on a port
+    full_scale: int = 1023
+    dark_reading: int = 500  # of the infrared sensors as light sensors; 0 if they cannot be used so
+    # Where the maker put the sensors. Mirroring and manoeuvres go by these, if there are as many.
+    nominal_direction_deg: PerSensor = (72, 44, 10, -10, -44, -72, -168, 168)
+    speed_unit_mm_s: float = 8.0
+    speed_limit: int = 127
+    whole_speeds: bool = True
+    speeds: Literal["measured", "echoed"] = "measured"
+    pulse_mm: float = 0.08  # of the wheels' counters; 0 if there are none
+    manoeuvre_speed: int = 15  # between trials
+    patient_steps: int = 20  # for a turn and a half at that speed
 
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
             value = getattr(self, name)
+            if name in ("floor", "ceiling"):
+                high = self.full_scale
             for number in value if isinstance(value, tuple) else (value,):
                 if not low <= number <= high:
                     raise ValueError(f"{name} must be from {low} to {high}, not {number:g}")
+        count = self.infrared_count
+        if count > MAX_INFRARED:
+            raise ValueError(f"a robot has at most {MAX_INFRARED} infrared sensors, not {count}")
+        for name in (*CURVE_KEYS, *(["sensor_gain"] if self.sensor_gain else [])):
+            if (given := len(getattr(self, name))) != count:
+                raise ValueError(
+                    f"{name} has {given} values and direction_deg {count}; give one for each sensor"
+                )
 
     @property
     def radius_mm(self) -> float:
         return self.diameter_mm / 2
 
+    @property
+    def infrared_count(self) -> int:
+        return len(self.direction_deg)
+
+    @property
+    def layout_deg(self) -> PerSensor:
+        nominal = self.nominal_direction_deg
+        return nominal if len(nominal) == self.infrared_count else self.direction_deg
+
+    def step_mm(self, period_ms: float) -> float:
+        """How far a wheel rolls in one period, at unit speed."""
+        return self.speed_unit_mm_s * period_ms / 1000
+
+    @cached_property
+    def sensor_groups(self) -> dict[str, SensorGroup]:
+        """In the order of the kernel's readings."""
+        count, mirror = self.infrared_count, mirror_of(self.layout_deg)
+        groups = [SensorGroup("proximity", "N", range(count), self.full_scale, 0, mirror)]
+        if self.dark_reading:  # as brightness: 0 in the dark
+            places = range(count, 2 * count)
+            groups.append(SensorGroup("ambient", "O", places, -self.dark_reading, 1, mirror))
+        return {group.name: group for group in groups if group.readings}
+
     def sibling(self, key: int, spread: float = 1.0) -> Self:
         """Another robot off the same line, with each part drawn within its tolerance.
 
-        At a spread of 1 the sensors differ about as much as those of one measured Khepera I.
+        At a spread of 1 the sensors differ about as much as those of one measured Khepera I. A
+        part that this robot lacks, such as slip, its siblings lack too.
         """
-        draws = iter(2 * draw - 1 for draw in uniforms(key, 36))
+        draws = iter(uniforms(key, len(TOLERANCES) * (self.infrared_count + 2)))
 
-        def vary(name: str, value: float, added: float = 0, share: float = 0) -> float:
-            draw = spread * next(draws)
-            low, high = LIMITS[name]
+        def vary(name: str, value: float) -> float:
+            (added, share), (low, high) = TOLERANCES[name], LIMITS[name]
+            if name == "lag_ms":
+                low = min(value, SHORTEST_DRAWN_LAG_MS)
+            draw = spread * (2 * next(draws) - 1)
             return min(max(value * math.exp(share * draw) + added * draw, low), high)
 
-        def vary_all(name: str, added: float = 0, share: float = 0) -> tuple[float, ...]:
-            return tuple(vary(name, value, added, share) for value in getattr(self, name))
+        changes: dict[str, Any] = {}
+        for name in TOLERANCES:
+            value = getattr(self, name)
+            is_list = isinstance(value, tuple)
+            changes[name] = tuple(vary(name, v) for v in value) if is_list else vary(name, value)
+        return replace(self, **changes)
 
-        changes = {
-            "direction_deg": vary_all("direction_deg", added=4),
-            "saturation_mm": vary_all("saturation_mm", added=3),
-            "decay_per_mm": vary_all("decay_per_mm", share=0.15),
-            "cone_power": vary_all("cone_power", share=0.25),
-            "motor_gain": vary_all("motor_gain", share=0.02),
-            "lag_ms": vary("lag_ms", self.lag_ms, share=0.25),
-        }
-        return replace(self, **changes)  # type: ignore[arg-type]
+
+def mirror_of(directions_deg: PerSensor) -> tuple[int, ...]:
+    """For each sensor, the one that looks most nearly in its mirrored direction."""
+    numbers = range(len(directions_deg))
+    return tuple(
+        min(numbers, key=lambda other: abs(math.remainder(directions_deg[other] + own_deg, 360)))
+        for own_deg in directions_deg
+    )

@@ -1,4 +1,4 @@
-"""One simulated Khepera on a clock: the batch's physics, advanced to whenever it is asked."""
+"""One simulated robot on a clock: the batch's physics, advanced to whenever it is asked."""
 
 import math
 from collections import deque
@@ -6,27 +6,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..fastcore import PERIOD_MS, SENSORS, Network, TrialRules, Wiring
-from ._khepera import Fleet
+from ..fastcore import TrialRules
+from ..protocol.timing import PERIOD_MS
+from ._driving import Fleet
 from ._world import World
 from .arena import Arena, Pose, pose_from_degrees
-from .profile import PULSE_MM, Profile
-from .trace import KHEPERA_CHANNELS
-
-TOP_SPEED = 127
-ALL_SENSES = TrialRules(ambient_inputs=True).as_struct(Network(Wiring.SHORTCUT, 2 * SENSORS))
+from .batch import TALLIES, channels_of
+from .profile import Profile
 
 
 class Robot:
-    def __init__(self, arena: Arena, profile: Profile, noise_key: int = 0) -> None:
+    def __init__(
+        self, arena: Arena, profile: Profile, noise_key: int = 0, top_speed: float | None = None
+    ) -> None:
+        """A `top_speed` below the robot's limit spares indexing the arena for long moves."""
         self.arena, self.profile = arena, profile
-        self._fleet = Fleet(World(arena, profile, TOP_SPEED), 1)
+        top_speed, groups = top_speed or profile.speed_limit, profile.sensor_groups.values()
+        every = tuple(reading for group in groups for reading in group.readings)
+        rules = TrialRules(1, top_speed, (), every, profile.infrared_count, profile.full_scale)
+        self._fleet = Fleet(World(arena, profile, top_speed, PERIOD_MS), rules.pack(), 1)
+        self._where = channels_of(groups)
         self.time_ms = 0
         self.place(pose_from_degrees(*arena.start), noise_key)
 
     def place(self, pose: Pose, noise_key: int) -> None:
         """Put the robot at rest and restart its noise. Nothing on the wire can do this."""
-        self._fleet.place(0, pose, noise_key)
+        keys = np.array([noise_key], np.uint64)
+        self._fleet.place(np.arange(1), np.array([pose], np.float32), keys)
         self._targets = np.zeros((1, 2), np.float32)
         self._coming: deque[tuple[int, Sequence[float]]] = deque()
         self._sensed = False
@@ -48,7 +54,7 @@ class Robot:
             self.time_ms, self._sensed = end_ms, False
 
     def read(self, quantity: str) -> list[int]:
-        """The "proximity", "ambient" or "speed" readings."""
+        """A group of sensors by its name, or "speed"."""
         return [int(value) for value in self._channels(quantity)]
 
     @property
@@ -59,11 +65,21 @@ class Robot:
     @property
     def pulses(self) -> list[int]:
         """How far each wheel has rolled."""
-        return [math.floor(mm / PULSE_MM) for mm in self._fleet.travel_mm[0].tolist()]
+        return [math.floor(mm / self.profile.pulse_mm) for mm in self._fleet.travel_mm[0].tolist()]
+
+    @property
+    def touching(self) -> bool:
+        """Whether its last move met a surface. Nothing on the wire shows this."""
+        return bool(self._channels("contact")[0])
+
+    @property
+    def contacts(self) -> int:
+        """Since it was placed."""
+        return int(self._fleet.tallies()[TALLIES.index("contacts"), 0])
 
     def _channels(self, quantity: str) -> list[float]:
         if not self._sensed:
-            self._fleet.sense(ALL_SENSES)
+            self._fleet.sense()
             self._sensed = True
-        values: list[float] = self._fleet.state[KHEPERA_CHANNELS[quantity], 0].tolist()
+        values: list[float] = self._fleet.state[self._where[quantity], 0].tolist()
         return values

@@ -1,33 +1,26 @@
 """What trials gave: their totals, and step by step."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import accumulate, pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float32]
+Channels = dict[str, slice]  # where each quantity lies among a trace's rows
 
-# Where each quantity lies among the channels that the kernels record.
-KHEPERA_CHANNELS = {
-    "proximity": slice(0, 8),
-    "ambient": slice(8, 16),
-    "speed": slice(16, 18),
-    "command": slice(18, 20),
-    "step_fitness": slice(20, 21),
-    "pose": slice(21, 25),
-}
-WIRE_CHANNELS = {name: where for name, where in KHEPERA_CHANNELS.items() if name != "pose"}
-PHOTOTAXIS_CHANNELS = {"light": slice(0, 2), "command": slice(2, 4), "pose": slice(4, 8)}
 CURES = {"pose": "it is known only offline", "ambient": "set task.ambient = true"}
 
 
-def without_ambient(channels: dict[str, slice]) -> dict[str, slice]:
-    """The light sensors are read only when the task asks for them."""
-    return {name: where for name, where in channels.items() if name != "ambient"}
+def lay_out(widths: Mapping[str, int]) -> Channels:
+    """Quantities one after another, each with so many values."""
+    ends = pairwise(accumulate(widths.values(), initial=0))
+    return {name: slice(*pair) for name, pair in zip(widths, ends, strict=True)}
 
 
-def channel_count(channels: dict[str, slice]) -> int:
+def channel_count(channels: Channels) -> int:
     return int(max(where.stop for where in channels.values()))
 
 
@@ -44,7 +37,19 @@ class Trace:
 
     data: Floats  # (channels, steps, trials)
     steps: NDArray[np.int32]  # how long each trial ran
-    channels: dict[str, slice]
+    channels: Channels
+
+    @classmethod
+    def of_one_trial(cls, rows: ArrayLike, channels: Channels) -> "Trace":
+        """From a row for each step."""
+        data = np.asarray(rows, np.float32).reshape(-1, channel_count(channels))
+        return cls(data.T[..., None].copy(), np.array([len(data)], np.int32), channels)
+
+    def __getattr__(self, name: str) -> Floats:
+        """Any quantity by its name, such as a further group of sensors."""
+        if name.startswith("_") or name == "channels":
+            raise AttributeError(name)
+        return self[name]
 
     def __getitem__(self, name: str) -> Floats:
         if name not in self.channels:
@@ -54,17 +59,17 @@ class Trace:
 
     @property
     def proximity(self) -> Floats:
-        """Eight values from 0 to 1023; larger is nearer."""
+        """A value for each sensor, from 0 to 1023 on a Khepera; larger is nearer."""
         return self["proximity"]
 
     @property
     def ambient(self) -> Floats:
-        """Eight values, about 500 in the dark; smaller is brighter."""
+        """About 500 in the dark on a Khepera; smaller is brighter."""
         return self["ambient"]
 
     @property
     def speed(self) -> Floats:
-        """The measured wheel speeds, in units of 8 mm/s."""
+        """The measured wheel speeds, in the robot's own unit: 8 mm/s on a Khepera."""
         return self["speed"]
 
     @property
@@ -75,6 +80,11 @@ class Trace:
     def step_fitness(self) -> Floats:
         """Salomon's Eq. 3, shaped (trials, steps)."""
         return self["step_fitness"][..., 0]
+
+    @property
+    def contact(self) -> Floats:
+        """1 where a step's move met a surface, shaped (trials, steps). On a port, an estimate."""
+        return self["contact"][..., 0]
 
     @property
     def light(self) -> Floats:
@@ -107,7 +117,6 @@ class Trace:
 class Trials(NamedTuple):
     """Each array is (individuals, trials). The trace runs through them individual by individual."""
 
-    fitness: Floats
+    measures: dict[str, NDArray[Any]]  # "fitness" among them
     steps: NDArray[np.int32]
-    success: NDArray[np.bool_] | None = None
     trace: Trace | None = None

@@ -10,7 +10,7 @@ from mishaps import Mishaps, UnreliablePort
 import khevo
 from khevo.host.runs.session import begin, reopen
 from khevo.host.tether import Attendant, Rig, run_tethered
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.protocol import Reply, parse_reply
 from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults

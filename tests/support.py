@@ -17,7 +17,7 @@ from pathlib import Path
 
 from khevo.host.api import experiment_with
 from khevo.host.link import Khepera
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.cable import Cable
 from khevo.sim.pty_server import PtyServer
 from khevo.sim.virtual_time import SocketPairPort

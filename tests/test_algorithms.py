@@ -165,7 +165,7 @@ def test_a_growing_network_grows_a_unit_where_it_needs_one():
             weights = evolution.ask()
             if evolution.generation == 1:
                 assert not weights[:, : 3 * network.hidden].any()
-            evolution.tell(Outcome(-np.array([error(row) for row in weights]), 0, 0))
+            evolution.tell(Outcome({"fitness": -np.array([error(row) for row in weights])}, 0, 0))
             if error(evolution.champion) < 1:  # without a hidden unit the least is above 2.6
                 return evolution.champion[: 3 * network.hidden].any()
         return False

@@ -11,7 +11,6 @@ import khevo
 from khevo.host.calibration import fit_survey, survey
 from khevo.host.calibration.samples import parse_samples
 from khevo.host.calibration.twin import rehearse
-from khevo.host.tasks import simulate
 from khevo.host.tether import Attendant, Rig
 from khevo.sim import Arena, pose_from_degrees
 from khevo.sim.faults import Faults
@@ -127,7 +126,7 @@ def test_the_twin_needs_a_twentieth_of_the_papers_time():
     evolution = rehearse(Firmware(Robot(hidden.arena, hidden.robot)), told)
     assert evolution.experiment.robot.floor == pytest.approx(hidden.robot.floor, abs=4)
     assert evolution.latest.robot_seconds < 73 * 60 / 20
-    assert simulate(hidden).retest(evolution.champion, 100).mean > 65  # the ES's median here
+    assert hidden.simulation().retest(evolution.champion, 100).mean > 65  # the ES's median here
 
 
 def test_the_twin_command_reports_the_gap(robot):

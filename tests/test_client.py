@@ -12,7 +12,7 @@ import serial
 
 from khevo import InputError, Khepera
 from khevo.host.link import LinkLost, Rebooted, Refused
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import RobotOnPty, cabled, experiment, run_khevo, started, wait_until

@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import khevo
-from khevo.host.experiments import ARENAS, EXPERIMENTS, assignment_layer, load_experiment
+from khevo.host.experiments import ARENAS, EXPERIMENTS, assignment_overlay
+from khevo.host.runs.ancestry import load_experiment
 from support import experiment, json_lines
 
 CLEAN = """extends = "salomon-constrained"
@@ -59,7 +60,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(saved):
         ("[arena]\nstart = [300, 130, 0]", "inside a wall"),
         ("[arena]\nwalls = [[[0, 0]]]\nstart = [9, 9, 0]", "two different points"),
         ("[robot]\nprofile = 'khepera3'", "Did you mean 'khepera"),
-        ("[robot]\nlag_ms = -1", "lag_ms must be from 1"),
+        ("[robot]\nlag_ms = -1", "lag_ms must be from 0"),
         ("[controller]\nname = 'growing'", "go only together"),
         ("extends = 'bad.toml'", "extends itself"),
         ("[task\n", "not valid TOML"),
@@ -183,4 +184,6 @@ VALUES = st.recursive(
 )
 def test_any_setting_is_taken_or_refused_in_words(assignments):
     with contextlib.suppress(khevo.InputError):
-        assert load_experiment("corridor", map(assignment_layer, assignments)).network.weight_count
+        assert load_experiment(
+            "corridor", map(assignment_overlay, assignments)
+        ).network.weight_count

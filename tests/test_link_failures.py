@@ -18,7 +18,7 @@ from serial.tools import list_ports
 from khevo import InputError, Khepera, KhevoError
 from khevo.host.link import ControlLoop, LinkError, LinkLost, PortError, Spoiled
 from khevo.host.tether import Attendant, Rig
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import SocketPairPort, run_in_virtual_time

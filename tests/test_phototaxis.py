@@ -50,9 +50,9 @@ def test_frevos_test_vectors(network, weights, outputs, fitness, steps, successe
     drive = Brain(network, weights).think([1, 1])
     np.testing.assert_allclose(np.add(drive, 1) / 2, outputs, atol=2e-6)
     trials = PhototaxisBatch(network).run(weights[None], make_starts(HEADINGS, frevo_lights(20)))
-    assert trials.fitness.mean() == pytest.approx(fitness, abs=1e-3)
+    assert trials.measures["fitness"].mean() == pytest.approx(fitness, abs=1e-3)
     assert trials.steps.sum() == pytest.approx(steps, abs=1)
-    assert trials.success.sum() == successes
+    assert trials.measures["success"].sum() == successes
 
 
 def test_the_lights_are_frevos_or_within_reach():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from khevo.host.link import LinkError
 from khevo.host.link.exchange import MAX_QUEUED_LINES, Link
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.protocol import (
     COMMANDS,
     MAX_LINE_BYTES,

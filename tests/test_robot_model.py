@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 import reference
 from khevo import Simulator
 from khevo.fastcore import Brain
-from khevo.host.tasks import simulate
 from khevo.sim import World, kernels, pose_from_degrees
 from khevo.sim.robot import Robot
 from support import AVOIDER, CONTROLLERS, experiment
@@ -116,15 +115,17 @@ SPEEDS = st.one_of(st.integers(-127, 127), st.sampled_from([-127, 127]))
 )
 def test_no_commands_take_the_robot_through_a_wall(arena_name, commands, interval_ms):
     e, count = experiment({"arena.name": arena_name}), 24
-    fleet = kernels.khepera.Fleet(World(e.arena, e.robot, 127), count)
-    for index in range(count):
-        fleet.place(index, pose_from_degrees(*e.arena.start[:2], 15 * index), index)
-    rules, path = e.task.rules().as_struct(e.network), []
+    fleet = kernels.driving.Fleet(
+        World(e.arena, e.robot, 127, 100), e.task.rules(e.robot).pack(), count
+    )
+    poses = [pose_from_degrees(*e.arena.start[:2], 15 * index) for index in range(count)]
+    fleet.place(np.arange(count), np.float32(poses), np.arange(count, dtype=np.uint64))
+    path, pose = [], e.task.channels(e.robot)["pose"]
     for left, right, steps in commands:
         for _ in range(steps):
             fleet.advance(np.tile(np.float32([left, right]), (count, 1)), interval_ms, 5)
-            fleet.sense(rules)
-            path.append(fleet.state[21:23].T.astype(float))
+            fleet.sense()
+            path.append(fleet.state[pose][:2].T.astype(float))
     path = np.array(path)
     along = path[:-1] + np.linspace(0, 1, 6)[:, None, None, None] * (path[1:] - path[:-1])
     for x1, y1, x2, y2, radius in e.arena.surfaces:
@@ -136,7 +137,7 @@ def test_no_commands_take_the_robot_through_a_wall(arena_name, commands, interva
 
 @pytest.mark.parametrize("arena", ARENAS)
 def test_recovery_frees_a_robot_wherever_a_trial_left_it(arena):
-    simulation = simulate(experiment({"arena.name": arena, "task.reset": "recover"}))
+    simulation = experiment({"arena.name": arena, "task.reset": "recover"}).simulation()
     rng = np.random.default_rng(0)
     weights = np.float32(rng.normal(0.2, 0.5, (200, 18)))
     outcome = simulation.evaluate(weights, 1)

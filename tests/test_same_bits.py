@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 import khevo
-from khevo.fastcore import derive_key
+from khevo.fastcore import Brain, derive_key
 from khevo.host.runs.champions import open_champion
-from khevo.host.tasks import simulate
-from khevo.host.tasks.khepera import noise_key
+from khevo.host.tasks.driving.simulation import noise_key
 from khevo.host.tether import Attendant, Rig
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import CONTROLLERS, cabled, experiment, peek, run_khevo, settings, started, wait_until
@@ -62,19 +61,18 @@ def test_a_killed_run_resumes_to_the_same_bits(reset, stop):
 def test_the_wire_in_lock_step_equals_the_batch(controller, ambient):
     e = experiment(CONTROLLERS[controller] | {"task.ambient": ambient, "arena.name": "lamp"})
     weights = np.float32(np.random.default_rng(4).normal(0.1, 0.6, e.network.weight_count))
-    simulation, firmware, key = simulate(e), make_firmware(e), derive_key(noise_key(1, 0, 0), 0)
+    simulation, firmware, key = e.simulation(), make_firmware(e), derive_key(noise_key(1, 0, 0), 0)
 
     async def trial():
         async with cabled(firmware) as (robot, cable):
             firmware.advance_to(cable.time_ms)
             firmware.robot.place(simulation.start(0, 1, 0)[1], key)
-            return await Rig(robot, e, Attendant(print)).trial(
-                e.network, weights, e.task.rules(), key
-            )
+            rig = Rig(robot, e, Attendant(print))
+            return await rig.trial(lambda: Brain(e.network, weights).think, rig.rules(), key)
 
-    fitness, trace = run_in_virtual_time(trial())
+    measures, trace = run_in_virtual_time(trial())
     batch = simulation.trace(weights)
-    assert fitness == simulation.retest(weights, 1).mean != 0
+    assert measures["salomon"] == simulation.retest(weights, 1).mean != 0
     for quantity in ("proximity", "speed", "command", *["ambient"] * ambient):
         np.testing.assert_array_equal(trace[quantity], batch[quantity])
 

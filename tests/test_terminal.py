@@ -63,7 +63,7 @@ def test_watch_in_a_pipe_follows_to_the_end():
 def test_replay_pauses_steps_and_changes_speed():
     khevo.evolve(out="run")
     with Terminal("replay", "run") as terminal:
-        terminal.expect("Arena", "wheels", "x1")
+        terminal.expect("Arena", "speed", "x1")
         terminal.press("+" * 6)
         terminal.expect("step 240/240, ended")
         terminal.press(",\x1b[D")

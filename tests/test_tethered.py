@@ -11,7 +11,7 @@ import khevo
 from khevo.host.link import ControlLoop, Spoiled
 from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, expected_seconds, run_tethered
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import run_in_virtual_time
 from soak import soak

@@ -6,7 +6,7 @@ import pytest
 import khevo
 from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, TetheredEvaluator
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import cabled, experiment
 

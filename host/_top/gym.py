@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from khevo.host.api import Reference, experiment_with
-from khevo.host.base.errors import needing_extra
-from khevo.host.tasks.fleets import Flags, make_fleet
+from khevo.host.base.errors import InputError, needing_extra
+from khevo.host.experiments import Experiment
+from khevo.host.tasks.stepper import Flags, Stepper
 from khevo.sim.trace import Floats
 
 with needing_extra("gym", "khevo.gym"):
@@ -20,6 +21,13 @@ with needing_extra("gym", "khevo.gym"):
 MAX_ROBOTS = 1_000_000
 
 Info = dict[str, Any]
+
+
+def _stepper(experiment: Experiment, count: int) -> Stepper:
+    if experiment.task.fitness:
+        raise InputError("an environment has the task's own reward; remove task.fitness")
+    experiment.simulation()  # for its checks
+    return experiment.task.stepper(experiment.setup, count)
 
 
 def _drive(actions: ArrayLike, shape: tuple[int, ...]) -> Floats:
@@ -40,18 +48,18 @@ class RobotEnv(gymnasium.Env[Floats, Floats]):
         changes: Mapping[str, Any] | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self._fleet = make_fleet(experiment_with(experiment, changes), 1)
-        self.observation_space = Box(self._fleet.low, self._fleet.high)
+        self._stepper = _stepper(experiment_with(experiment, changes), 1)
+        self.observation_space = Box(self._stepper.low, self._stepper.high)
         self.action_space, self.render_mode = Box(-1, 1, (2,)), render_mode
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
-        self._fleet.place(np.arange(1), self.np_random)
-        return self._fleet.observe()[0][0], {}
+        self._stepper.place(np.arange(1), self.np_random)
+        return self._stepper.observe()[0][0], {}
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
-        self._fleet.advance(_drive(action, (2,)))
-        seen, rewards, at_goal, out_of_time = self._fleet.observe()
+        self._stepper.advance(_drive(action, (2,)))
+        seen, rewards, at_goal, out_of_time = self._stepper.observe()
         return seen[0], float(rewards[0]), bool(at_goal[0]), bool(out_of_time[0]), {}
 
     def render(self) -> Any:
@@ -59,7 +67,7 @@ class RobotEnv(gymnasium.Env[Floats, Floats]):
             return None
         from khevo.host.export.pictures import frames
 
-        return np.asarray(next(frames(self._fleet.scene())).convert("RGB"))
+        return np.asarray(next(frames(self._stepper.scene())).convert("RGB"))
 
 
 class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]]):
@@ -76,9 +84,9 @@ class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]]):
         if not 1 <= num_envs <= MAX_ROBOTS:
             raise ValueError(f"num_envs must be from 1 to {MAX_ROBOTS:,}, not {num_envs}")
         self.num_envs = num_envs
-        self._fleet = make_fleet(experiment_with(experiment, changes), num_envs)
+        self._stepper = _stepper(experiment_with(experiment, changes), num_envs)
         self._ended = np.arange(num_envs)
-        self.single_observation_space = Box(self._fleet.low, self._fleet.high)
+        self.single_observation_space = Box(self._stepper.low, self._stepper.high)
         self.single_action_space = Box(-1, 1, (2,))
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
@@ -89,13 +97,13 @@ class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]]):
         return self._observe()[0], {}
 
     def step(self, actions: Floats) -> tuple[Floats, Floats, Flags, Flags, Info]:
-        self._fleet.advance(_drive(actions, (self.num_envs, 2)))
+        self._stepper.advance(_drive(actions, (self.num_envs, 2)))
         return *self._observe(), {}
 
     def _observe(self) -> tuple[Floats, Floats, Flags, Flags]:
         if len(self._ended):
-            self._fleet.place(self._ended, self.np_random)
-        seen, rewards, at_goal, out_of_time = self._fleet.observe()
+            self._stepper.place(self._ended, self.np_random)
+        seen, rewards, at_goal, out_of_time = self._stepper.observe()
         self._ended = np.flatnonzero(at_goal | out_of_time)
         return seen, rewards, at_goal, out_of_time
 

@@ -17,12 +17,13 @@ from ..base.files import refuse_existing
 from ..base.limits import MAX_RETEST_TRIALS, MAX_THREADS
 from ..base.shutdown import Shutdown
 from ..controllers import Weights
-from ..experiments import Experiment, Layer, dotted_layer, load_experiment
+from ..experiments import Experiment, Overlay, dotted_overlay
 from ..experiments.schema import MAX_POPULATION_TRIALS
 from ..runs import Run
+from ..runs.ancestry import load_experiment
 from ..runs.evolution import AlgorithmFactory
 from ..runs.session import Session, amend_run, begin, reopen, run_offline
-from ..tasks import load_fitness, simulate, usable_cores
+from ..tasks import usable_cores
 from ..tasks.retest import Retest
 
 Reference = str | os.PathLike[str]  # a built-in name, or a TOML file
@@ -37,13 +38,13 @@ def _plain(value: object) -> object:
     raise InputError(f"changes: a setting cannot be a {type(value).__name__}")
 
 
-def _layers(changes: Changes, seed: int | None = None) -> list[Layer]:
+def _overlays(changes: Changes, seed: int | None = None) -> list[Overlay]:
     table = {**(changes or {}), **({} if seed is None else {"seed": seed})}
-    return [dotted_layer(msgspec.to_builtins(table, enc_hook=_plain), "changes")]
+    return [dotted_overlay(msgspec.to_builtins(table, enc_hook=_plain), "changes")]
 
 
 def experiment_with(reference: Reference, changes: Changes, seed: int | None = None) -> Experiment:
-    return load_experiment(os.fspath(reference), _layers(changes, seed))
+    return load_experiment(os.fspath(reference), _overlays(changes, seed))
 
 
 def _counted(name: str, value: int, highest: int) -> int:
@@ -92,7 +93,9 @@ def resume(
     with Run(Path(path)) as run:
         if algorithm and run.experiment.algorithm.name != "external":
             raise InputError(f"{path} was begun with {run.experiment.algorithm.name}, and keeps it")
-        session = reopen(run, amend_run(run, _layers(changes)), port, _threads(threads), algorithm)
+        session = reopen(
+            run, amend_run(run, _overlays(changes)), port, _threads(threads), algorithm
+        )
     return _finish(session)
 
 
@@ -137,8 +140,8 @@ class Simulator:
         self.experiment = experiment_with(experiment, changes, seed)
         self.steps = 0  # simulated by `evaluate` so far
         self._controller, self._generation = self.experiment.build_controller(), 0
-        fitness = load_fitness(self.experiment)
-        self._simulation = simulate(self.experiment, fitness, _threads(threads))
+        fitness = self.experiment.load_fitness()
+        self._simulation = self.experiment.simulation(fitness, _threads(threads))
 
     @property
     def layout(self) -> Layout:

@@ -58,20 +58,24 @@ async def probe(
 async def _show_sensors(robot: Khepera, title: str, shutdown: Shutdown) -> None:
     from rich.text import Text
 
+    from ...sim import Profile
     from ..ui.robot_view import sensor_rows
     from ..ui.screen import Box, Line, Screen, make_console, plain
 
+    ring = Profile.nominal_direction_deg, Profile.full_scale
     loop, trouble = ControlLoop(robot, ambient=True), ""
     readings: Readings = await loop.read()
 
     def frame(width: int, height: int) -> list[Line]:
         ascii_only, (_, near, light) = screen.console.options.ascii_only, readings
         near_box = Box(
-            "Proximity: larger is nearer", lambda w, _: sensor_rows(near, w, ascii_only), near
+            "Proximity: larger is nearer",
+            lambda w, _: sensor_rows(near, *ring, w, ascii_only),
+            near,
         )
         light_box = Box(
             "Ambient light: smaller is brighter",
-            lambda w, _: sensor_rows(light, w, ascii_only),
+            lambda w, _: sensor_rows(light, *ring, w, ascii_only),
             light,
         )
         return [

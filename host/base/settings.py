@@ -1,6 +1,6 @@
 """The base of every table in a file that users write."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, ClassVar, TypeVar
 
 import msgspec
 
@@ -21,6 +21,20 @@ class Choice(Settings, frozen=True, tag_field="name"):
         return str(self.__struct_config__.tag)
 
 
+class OpenChoice:
+    """Stands for any `Choice` in its `REGISTRY`, to which other modules may add."""
+
+    __slots__ = ()
+    REGISTRY: ClassVar[dict[str, type[Any]]]
+
+
+def _chosen(kind: type[OpenChoice], table: Any) -> OpenChoice:
+    if (name := table["name"]) not in kind.REGISTRY:
+        raise ValueError(f"Invalid value {name!r}")  # as msgspec says of a closed choice
+    choice: OpenChoice = msgspec.convert(table, kind.REGISTRY[name])
+    return choice
+
+
 def about(description: str, **limits: Any) -> msgspec.Meta:
     """A key's limits, and the comment that `khevo init` gives it."""
     return msgspec.Meta(description=description, **limits)
@@ -28,7 +42,7 @@ def about(description: str, **limits: Any) -> msgspec.Meta:
 
 def from_stored(json: str | bytes, kind: type[T]) -> T:
     """Settings that khevo itself wrote. A key that they lack takes its default."""
-    return msgspec.json.decode(json, type=kind)
+    return msgspec.json.decode(json, type=kind, dec_hook=_chosen)
 
 
 Population = Annotated[int, about("candidates in a generation", ge=2, le=MAX_POPULATION)]

@@ -18,3 +18,4 @@ class Stream(IntEnum):
     ROBOT = 6  # then generation, trial
     OWN_ROBOT = 7
     FINALIST = 8  # then its number
+    FEELING = 9

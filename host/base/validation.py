@@ -10,6 +10,7 @@ import msgspec
 from msgspec import inspect
 
 from .errors import InputError
+from .settings import OpenChoice
 from .text import suggestion
 
 T = TypeVar("T")
@@ -29,27 +30,33 @@ PLAIN_WORDS = {
 
 
 class _Fault(Exception):
-    def __init__(self, key: str, cause: str) -> None:
-        self.key, self.cause = key, cause
+    def __init__(self, key: str, cause: str, value: object = None) -> None:
+        self.key, self.cause, self.value = key, cause, value
 
 
 def validate(table: Mapping[str, Any], kind: type[T], origin: Callable[[str], str]) -> T:
     """Convert `table`. `origin` says which file or option a dotted key came from."""
     try:
-        return msgspec.convert(_tidy(table, type_info(kind), ""), kind)
+        return _convert(_tidy(table, type_info(kind), ""), kind, "")
     except _Fault as fault:
-        key, cause = fault.key, fault.cause
+        where = fault.key if fault.value is None else f"{fault.key} = {_shown(fault.value)}"
+        raise InputError(": ".join(filter(None, (origin(fault.key), where, fault.cause)))) from None
+
+
+def _convert(table: Any, kind: type[T], key: str) -> T:
+    try:  # an open choice has been converted already
+        return msgspec.convert(table, kind, dec_hook=lambda _, converted: converted)
     except msgspec.ValidationError as error:
         cause, _, where = str(error).partition(" - at `$")
-        key = where.strip(".`")
-        cause = cause.replace(" | null`", "`")
-        for jargon, plain in PLAIN_WORDS.items():
-            cause = cause.replace(jargon, plain)
-        cause = cause.replace("`", "")
-        if not isinstance(value := _value_at(table, key), dict | None):
-            key_and_value = f"{key} = {_shown(value)}"
-            raise InputError(f"{origin(key)}: {key_and_value}: {cause}") from None
-    raise InputError(": ".join(filter(None, (origin(key), key, cause))))
+    cause, where = cause.replace(" | null`", "`"), where.strip(".`")
+    for jargon, plain in PLAIN_WORDS.items():
+        cause = cause.replace(jargon, plain)
+    value = _value_at(table, where)
+    raise _Fault(
+        f"{key}.{where}".strip("."),
+        cause.replace("`", ""),
+        None if isinstance(value, dict) else value,
+    )
 
 
 def spelled(name: str) -> str:
@@ -79,6 +86,8 @@ def alternatives(kind: inspect.Type) -> list[inspect.Type]:
         return alternatives(kind.type)
     if isinstance(kind, inspect.UnionType):
         return [option for member in kind.types for option in alternatives(member)]
+    if isinstance(kind, inspect.CustomType) and issubclass(kind.cls, OpenChoice):
+        return [type_info(choice) for choice in kind.cls.REGISTRY.values()]
     return [] if isinstance(kind, inspect.NoneType) else [kind]
 
 
@@ -92,7 +101,15 @@ def _tidy(value: Any, kind: inspect.Type, key: str) -> Any:
     """Accept the unambiguous slips, and refuse unknown keys and names with the nearest one."""
     first = alternatives(kind)[0]
     if isinstance(value, Mapping) and isinstance(first, Record):
-        return _tidy_table(value, first, choices(kind), key)
+        table = _tidy_table(value, first, choices(kind), key)
+        is_open = isinstance(kind, inspect.CustomType)
+        return _convert(table, choices(kind)[table["name"]].cls, key) if is_open else table
+    if isinstance(kind, inspect.CustomType):
+        raise _Fault(key, "expected a table", value)
+    if isinstance(value, Mapping) and isinstance(first, inspect.DictType):
+        return {
+            name: _tidy(item, first.value_type, f"{key}.{name}") for name, item in value.items()
+        }
     if isinstance(value, list | tuple) and isinstance(first, inspect.CollectionType):
         return [_tidy(item, first.item_type, f"{key}[{i}]") for i, item in enumerate(value)]
     if isinstance(value, list | tuple) and isinstance(first, inspect.TupleType):
@@ -154,7 +171,7 @@ def _one_of(name: str, valid: list[str], key: str) -> str:
 
 
 def _value_at(table: Any, key: str) -> Any:
-    for part in re.findall(r"[^.\[\]]+", key):
+    for part in re.findall(r"\w+", key):
         table = table.get(part) if isinstance(table, Mapping) else table[int(part)]
     return table
 

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...fastcore import FULL_SCALE, SENSORS
-from ...sim.profile import LIMITS, PULSE_MM
+from ...sim.profile import LIMITS
 from ..base.errors import KhevoError
-from ..experiments import Robot
-from ..tasks.odometry import Reals, dead_reckoning
+from ..tasks import Robot
+from ..tasks.driving.odometry import Reals, dead_reckoning
 from .least_squares import least_squares
-from .samples import Samples
-from .survey import NOMINAL_CONE_POWER, NOMINAL_DIRECTIONS_RAD, PLACING, Survey
+from .samples import FULL_SCALE, SENSORS, Samples
+from .survey import NOMINAL_CONE_POWER, NOMINAL_DIRECTIONS_RAD, PLACING, PULSE_MM, Survey
 
 CURVE_KEYS = "direction_deg", "saturation_mm", "decay_per_mm", "cone_power", "floor"
 CURVE_LIMITS = np.array([LIMITS[key] for key in CURVE_KEYS]).T.repeat(SENSORS, axis=1)

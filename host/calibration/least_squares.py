@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..tasks.odometry import Reals
+from ..tasks.driving.odometry import Reals
 
 MAX_ROUNDS = 60
 NUDGE, SETTLED = 1e-5, 1e-5

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict
 
+from ...sim import Profile
 from ..experiments.template import toml_line
 from .fitting import Calibration
 
@@ -26,7 +27,7 @@ def profile_text(calibration: Calibration) -> str:
         *(f"# Sensor {sensor} is dead, and is modelled so." for sensor in calibration.dead),
     ]
     for key, value in asdict(calibration.profile).items():
-        if key not in ("profile", "spread"):
+        if key not in ("profile", "spread") and value != getattr(Profile, key, None):
             comment = "assumed, not measured" if key in assumed else COMMENTS.get(key, "")
             lines.append(toml_line(key, value, comment))
     return "\n".join(lines) + "\n"

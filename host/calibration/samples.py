@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...fastcore import FULL_SCALE, SENSORS
 from ..base.errors import InputError
 from ..base.files import read_text
-from ..tasks.odometry import Reals
+from ..tasks.driving.odometry import Reals
 
+SENSORS, FULL_SCALE = 8, 1023
 FEWEST_ANGLES, FEWEST_GAPS = 12, 3
 MAX_ROWS = 100_000
 HEADER = "sensors, angles, distances, first gap and gap step"

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from ...sim import Profile
-from ...sim.profile import MM_PER_STEP_AT_UNIT_SPEED, PULSE_MM
 from ..base.errors import KhevoError
 from ..link import ControlLoop, Khepera, Readings, Spoiled
-from ..tasks.odometry import Reals
+from ..tasks.driving.odometry import Reals
 from ..tether import Rig
 
+PULSE_MM, MM_PER_STEP_AT_UNIT_SPEED = 0.08, 0.8
 SURVEY_SECONDS = 35.0  # typically
 NOMINAL_DIRECTIONS_RAD = np.radians([72, 44, 10, -10, -44, -72, -168, 168])
 NOMINAL_CONE_POWER = 7

@@ -20,8 +20,9 @@ def run(arguments: Namespace) -> None:
     from ...sim import pose_from_degrees
     from ..base.errors import InputError
     from ..base.validation import spelled
-    from ..experiments import ARENAS, dotted_layer, load_experiment
-    from ..tasks.scene import arena_scene
+    from ..experiments import ARENAS, dotted_overlay
+    from ..runs.ancestry import load_experiment
+    from ..tasks.driving.scenes import arena_scene
     from ..ui.arena_view import arena_picture
     from ..ui.screen import make_console, plain
 
@@ -29,7 +30,7 @@ def run(arguments: Namespace) -> None:
     if spelled(reference) in ARENAS.names():
         reference, changes = (
             "corridor",
-            [dotted_layer({"arena.name": reference}, "arena"), *changes],
+            [dotted_overlay({"arena.name": reference}, "arena"), *changes],
         )
     experiment, console = load_experiment(reference, changes), make_console()
     if experiment.robot is None:

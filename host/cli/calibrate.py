@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> None:
     from ..base.errors import InputError
     from ..base.files import refuse_existing, unused_path
     from ..calibration import fit_table, read_samples
-    from ..experiments import load_experiment
+    from ..runs.ancestry import load_experiment
 
     if bool(arguments.port) == bool(arguments.samples):
         raise InputError("give --port to measure a robot, or --samples to fit a table")

@@ -15,12 +15,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..algorithms.cma_es import import_quickly
     from ..base.files import refuse_existing
-    from ..experiments import load_experiment
+    from ..runs.ancestry import load_experiment
     from ..runs.session import begin
     from ..tasks import usable_cores
     from .conduct import conduct
 
+    import_quickly()
     experiment = load_experiment(arguments.experiment, options.changes(arguments))
     if arguments.out:
         refuse_existing(arguments.out)

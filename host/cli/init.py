@@ -13,8 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..base.files import read_toml
-    from ..experiments import ARENAS, EXPERIMENTS, PROFILES, load_experiment
+    from ..experiments import ARENAS, EXPERIMENTS, PROFILES
     from ..experiments.template import template
+    from ..runs.ancestry import load_experiment
     from ..studies import STUDIES
 
     if not arguments.list:

@@ -11,7 +11,7 @@ from ..base.limits import MAX_THREADS
 from ..base.text import say
 
 if TYPE_CHECKING:
-    from ..experiments import Experiment, Layer
+    from ..experiments import Experiment, Overlay
 
 
 def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
@@ -93,19 +93,19 @@ def add_evolving(parser: ArgumentParser) -> None:
     add_json(parser)
 
 
-def changes(arguments: Namespace) -> list["Layer"]:
+def changes(arguments: Namespace) -> list["Overlay"]:
     """What the options change in the experiment. The named options win over --set."""
-    from ..experiments import assignment_layer, dotted_layer
+    from ..experiments import assignment_overlay, dotted_overlay
 
-    layers = [assignment_layer(assignment) for assignment in arguments.set]
+    overlays = [assignment_overlay(assignment) for assignment in arguments.set]
     for option, key in (("seed", "seed"), ("generations", "stop.generations")):
         if (value := getattr(arguments, option, None)) is not None:
-            layers.append(dotted_layer({key: value}, f"--{option}"))
-    return layers
+            overlays.append(dotted_overlay({key: value}, f"--{option}"))
+    return overlays
 
 
 def announce_fitness(experiment: "Experiment") -> None:
-    from ..tasks import fitness_file, fitness_reference
+    from ..tasks import fitness_file
 
-    if path := fitness_file(fitness_reference(experiment)):
+    if path := fitness_file(experiment.task.fitness):
         say(f"Loading the fitness function from {path}")

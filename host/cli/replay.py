@@ -35,7 +35,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     from ..base.errors import InputError
     from ..runs.champions import open_champion
-    from ..tasks.scene import champion_scene
 
     if arguments.port and (arguments.gif or arguments.recorded is not None):
         raise InputError("--port drives a robot, so it goes with neither --gif nor --recorded")
@@ -48,7 +47,7 @@ def run(arguments: Namespace) -> None:
     title = f"{champion.experiment.name}, seed {champion.experiment.seed}{when}"
     if arguments.port:
         _drive(champion, f"{title}, on {arguments.port}", arguments)
-    elif scene := champion_scene(champion, arguments.trial - 1):
+    elif scene := champion.scene(arguments.trial - 1):
         _show(scene, champion, f"{title}, simulated trial {arguments.trial}", arguments.gif)
     else:
         raise InputError(f"{arguments.file}: a test function has no robot to replay")
@@ -58,7 +57,7 @@ def _recorded(arguments: Namespace) -> tuple["Scene", "Champion", str]:
     from ..base.errors import InputError
     from ..runs import Run
     from ..runs.champions import Champion
-    from ..tasks.scene import recorded_scene
+    from ..tasks.driving.scenes import recorded_scene
 
     with Run(arguments.file) as run:
         if not (run.port and run.experiment.robot):
@@ -109,21 +108,25 @@ def _show(scene: "Scene", champion: "Champion", title: str, gif_path: Path | Non
 
 
 def _drive(champion: "Champion", title: str, arguments: Namespace) -> None:
+    from ...fastcore import Brain
     from ..base.shutdown import Shutdown
     from ..base.text import duration, number
-    from ..runs.session import for_a_port
     from ..tether import Rig, trial_seconds
     from ..tether.driving import drive
     from ..ui.drive_view import showing_robot
 
-    experiment = for_a_port(champion.experiment, evolving=False)
+    experiment = champion.experiment.for_a_port(evolving=False)
 
     async def one_trial(rig: Rig) -> float:
         say(f"Expect it to take {duration(trial_seconds(rig.task))}.")
         with showing_robot(rig, title, shutdown):
             await rig.prepare()
-            rules = rig.task.rules()
-            return (await rig.trial(champion.network, champion.weights, rules, experiment.seed))[0]
+            driven = await rig.trial(
+                lambda: Brain(champion.network, champion.weights).think,
+                rig.rules(),
+                experiment.seed,
+            )
+            return driven.measures["salomon"]
 
     with Shutdown() as shutdown:
         fitness = drive(

@@ -29,7 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..runs.champions import open_champion
-    from ..tasks import load_fitness, simulate
     from ..ui.lines import json_line
     from ..ui.summary import retest_sentence
 
@@ -39,23 +38,20 @@ def run(arguments: Namespace) -> None:
     if arguments.port:
         retest = retest_on_robot(champion, arguments.trials or ROBOT_TRIALS, arguments)
     else:
-        simulation = simulate(champion.experiment, load_fitness(champion.experiment))
+        simulation = champion.experiment.simulation(champion.experiment.load_fitness())
         retest = simulation.retest(champion.weights, arguments.trials or OFFLINE_TRIALS)
-    facts = {k: v for k, v in retest._asdict().items() if v is not None or k in ("low", "high")}
-    print(json_line(facts) if arguments.json else retest_sentence(retest))
+    print(json_line(retest.as_dict()) if arguments.json else retest_sentence(retest))
 
 
 def retest_on_robot(champion: "Champion", trials: int, arguments: Namespace) -> "Retest":
     from ..base.shutdown import Shutdown
     from ..base.text import duration
-    from ..runs.session import for_a_port
-    from ..tasks import load_fitness
     from ..tether import Rig, TetheredEvaluator, trial_seconds
     from ..tether.driving import drive
     from ..ui.drive_view import showing_robot
 
-    experiment = for_a_port(champion.experiment, evolving=False)
-    fitness = load_fitness(experiment, on_a_port=True)
+    experiment = champion.experiment.for_a_port(evolving=False)
+    fitness = experiment.load_fitness(on_a_port=True)
 
     async def retest(rig: Rig) -> "Retest":
         say(f"Expect it to take {duration(trials * trial_seconds(rig.task))}.")

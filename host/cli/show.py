@@ -39,13 +39,12 @@ def run(arguments: Namespace) -> None:
 def print_result(run: "Run") -> None:
     """The champion's trail, the figures, and what to try next."""
     from ..runs.champions import champion_of
-    from ..tasks.scene import champion_scene
     from ..ui.arena_view import arena_picture
     from ..ui.screen import make_console
     from ..ui.summary import next_commands, result_lines
 
     console = make_console()
-    if run.latest().generation and not run.port and (scene := champion_scene(champion_of(run))):
+    if run.latest().generation and not run.port and (scene := champion_of(run).scene()):
         ascii_only = console.options.ascii_only or not console.is_terminal
         width = min(console.width, PICTURE_WIDTH)
         console.print(*arena_picture(scene, width, PICTURE_HEIGHT, ascii_only), sep="\n")

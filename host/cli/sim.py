@@ -34,11 +34,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ...sim.faults import Faults
+    from ..api.serving import serve
     from ..base.errors import InputError
     from ..base.shutdown import Shutdown
-    from ..experiments import load_experiment
+    from ..runs.ancestry import load_experiment
     from ..tether import run_until_signalled
-    from ..tether.stand_in import serve
 
     experiment = load_experiment(arguments.experiment, options.changes(arguments))
     try:

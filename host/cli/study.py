@@ -72,15 +72,13 @@ def _plan(arguments: Namespace) -> tuple["Plan", Path]:
 def _check(plan: "Plan", port: str | None) -> None:
     """Refuse now what would fail in every run."""
     from ..base.errors import InputError
-    from ..runs.session import for_a_port
-    from ..tasks import fitness_reference, load_fitness
 
     experiments = [e for c in plan.conditions for e in (c.experiment, c.after, c.twin) if e]
-    for experiment in {fitness_reference(e): e for e in experiments}.values():
+    for experiment in {e.task.fitness: e for e in experiments}.values():
         options.announce_fitness(experiment)
-        load_fitness(experiment, on_a_port=bool(port))
+        experiment.load_fitness(on_a_port=bool(port))
     for condition in plan.conditions if port else ():
-        for_a_port(condition.experiment)
+        condition.experiment.for_a_port()
         if condition.twin or condition.robot_tolerance:
             raise InputError(f"{condition.title}: twin and robot_tolerance are for offline studies")
 
@@ -138,7 +136,7 @@ def _run_in_turn(study: "Study", recorder: "StudyRecorder", arguments: Namespace
     from ..base.errors import InputError
     from ..base.files import file_errors
     from ..runs import SUFFIX, Run
-    from ..runs.session import begin, for_a_port, reopen
+    from ..runs.session import begin, reopen
     from ..studies.extraction import record_of
     from ..studies.work import full_experiment
     from .conduct import conduct
@@ -148,7 +146,7 @@ def _run_in_turn(study: "Study", recorder: "StudyRecorder", arguments: Namespace
         folder.mkdir(exist_ok=True)
     for number, seed in study.pending():
         condition, path = study.plan.conditions[number], folder / f"{number + 1}-{seed}{SUFFIX}"
-        experiment = for_a_port(full_experiment(condition, seed))
+        experiment = full_experiment(condition, seed).for_a_port()
         if path.exists():
             with Run(path) as run:
                 if run.experiment != experiment:

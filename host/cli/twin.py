@@ -24,10 +24,10 @@ def run(arguments: Namespace) -> None:
     from ..base.files import refuse_existing, unused_path
     from ..base.text import number
     from ..calibration.twin import check_twin, shortlisted
-    from ..experiments import load_experiment
     from ..runs import Run
+    from ..runs.ancestry import load_experiment
     from ..runs.session import begin, default_path
-    from ..tasks import load_fitness, usable_cores
+    from ..tasks import usable_cores
     from .calibrate import measure, save
     from .conduct import conduct
 
@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
     path = arguments.out or default_path(experiment)
     refuse_existing(path)
     options.announce_fitness(experiment)
-    fitness, twin, seconds = load_fitness(experiment, on_a_port=True), experiment.robot, 0.0
+    fitness, twin, seconds = experiment.load_fitness(on_a_port=True), experiment.robot, 0.0
     if not arguments.no_calibrate:
         calibration, seconds = measure(experiment, arguments)
         twin = calibration.profile

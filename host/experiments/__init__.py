@@ -2,31 +2,26 @@
 
 from .catalogue import ARENAS, EXPERIMENTS, PROFILES
 from .loading import (
-    Layer,
+    Overlay,
     amend,
-    assignment_layer,
-    dotted_layer,
-    file_layers,
-    load_experiment,
+    assignment_overlay,
+    dotted_overlay,
+    file_overlays,
     resolve,
 )
-from .schema import Experiment, FunctionTask, KheperaTask, PhototaxisTask, Robot, Stop
+from .schema import Ancestor, Experiment, Stop
 
 __all__ = [
     "ARENAS",
     "EXPERIMENTS",
     "PROFILES",
+    "Ancestor",
     "Experiment",
-    "FunctionTask",
-    "KheperaTask",
-    "Layer",
-    "PhototaxisTask",
-    "Robot",
+    "Overlay",
     "Stop",
     "amend",
-    "assignment_layer",
-    "dotted_layer",
-    "file_layers",
-    "load_experiment",
+    "assignment_overlay",
+    "dotted_overlay",
+    "file_overlays",
     "resolve",
 ]

@@ -1,8 +1,8 @@
-"""Merge an experiment's layers: its bases, the file itself, then each override."""
+"""Merge an experiment's overlays: its bases, the file itself, then each override."""
 
 import secrets
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,41 +14,48 @@ from ...sim import Arena
 from ..base.errors import InputError
 from ..base.files import Table, read_toml
 from ..base.validation import choices, spelled, type_info, validate, with_tidy_keys
+from ..tasks import Robot, Task
 from .catalogue import ARENAS, EXPERIMENTS, PROFILES, Catalogue, user_path
-from .schema import Experiment, Robot
+from .schema import Ancestor, Experiment
 
 MAX_EXTENDS = 16
+SHAPING_KEYS = "reward", "guard_mm", "stall_steps", "stall_fitness", "end_on_contact"
 DRAWN_SEEDS = 1_000_000  # short enough to read out
 
 
 @dataclass(frozen=True)
-class Layer:
+class Overlay:
     table: Mapping[str, Any]
     origin: str  # for messages
     folder: Path = Path()  # what its paths are relative to
 
 
-def load_experiment(reference: str, overrides: Iterable[Layer] = ()) -> Experiment:
-    """A built-in name or a TOML file, with changes."""
-    return resolve([*file_layers(reference), *overrides])
+AncestorReader = Callable[[Path], Ancestor]  # for `start_from`, which names a run or a controller
 
 
-def amend(experiment: Experiment, overrides: Iterable[Layer]) -> Experiment:
-    """A resolved experiment, with changes."""
-    draft = _Draft("the run")
+def amend(
+    experiment: Experiment, overrides: Iterable[Overlay], read_ancestor: AncestorReader
+) -> Experiment:
+    """A resolved experiment, with changes. Only what they bring in is objected to."""
+    draft = _Draft("the run", read_ancestor)
     draft.table = msgspec.to_builtins(experiment)
-    return draft.finish(overrides)
+    return draft.checked(draft.finish(overrides), excused={*experiment.objections()})
 
 
-def resolve(layers: list[Layer]) -> Experiment:
-    draft = _Draft(next(layer.origin for layer in reversed(layers) if "name" in layer.table))
+def resolve(
+    overlays: list[Overlay], read_ancestor: AncestorReader, *, stored: bool = False
+) -> Experiment:
+    """With `stored`, khevo itself wrote these settings, and they stand as they are."""
+    origin = next(overlay.origin for overlay in reversed(overlays) if "name" in overlay.table)
+    draft = _Draft(origin, read_ancestor)
     draft.table["seed"] = secrets.randbelow(DRAWN_SEEDS)
-    return draft.finish(layers)
+    experiment = draft.finish(overlays)
+    return experiment if stored else draft.checked(experiment)
 
 
-def file_layers(reference: object, folder: Path = Path(), origin: str = "") -> list[Layer]:
+def file_overlays(reference: object, folder: Path = Path(), origin: str = "") -> list[Overlay]:
     """A file and those that it extends, the base first."""
-    layers: list[Layer] = []
+    overlays: list[Overlay] = []
     seen: list[Path] = []
     while reference is not None:
         path = EXPERIMENTS.find(reference, folder, origin)
@@ -60,11 +67,11 @@ def file_layers(reference: object, folder: Path = Path(), origin: str = "") -> l
         seen.append(path.resolve())
         label = path.stem if path.parent == EXPERIMENTS.folder else str(path)
         reference, folder, origin = table.pop("extends", None), path.parent, f"{label}: extends"
-        layers.insert(0, Layer({"name": path.stem, "description": ""} | table, label, folder))
-    return layers
+        overlays.insert(0, Overlay({"name": path.stem, "description": ""} | table, label, folder))
+    return overlays
 
 
-def assignment_layer(assignment: str) -> Layer:
+def assignment_overlay(assignment: str) -> Overlay:
     """`--set KEY=VALUE`. The value is TOML, and bare words are text."""
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not (key and equals and text):
@@ -73,19 +80,20 @@ def assignment_layer(assignment: str) -> Layer:
         [value] = tomllib.loads(f"value = {text}").values()
     except (ValueError, RecursionError):
         value = {"true": True, "false": False}.get(text.lower(), text)
-    return dotted_layer({key: value}, "--set")
+    return dotted_overlay({key: value}, "--set")
 
 
-def dotted_layer(changes: Mapping[str, Any], origin: str, folder: Path = Path()) -> Layer:
+def dotted_overlay(changes: Mapping[str, Any], origin: str, folder: Path = Path()) -> Overlay:
     """Changes given as {"task.steps": 120}, as {"task": {"steps": 120}}, or both ways."""
     table: Table = {}
     for key, value in changes.items():
         section, dot, rest = key.partition(".")
-        value = {rest: value} if dot else value
+        for part in reversed(rest.split(".") if dot else ()):
+            value = {part: value}
         if isinstance(value, Mapping) and isinstance(table.get(section), Mapping):
             value = {**table[section], **value}
         table[section] = value
-    return Layer(table, origin, folder)
+    return Overlay(table, origin, folder)
 
 
 def _tidy_keys(table: Mapping[str, Any], origin: str) -> Table:
@@ -96,38 +104,47 @@ def _tidy_keys(table: Mapping[str, Any], origin: str) -> Table:
 
 
 class _Draft:
-    def __init__(self, origin: str) -> None:
+    def __init__(self, origin: str, read_ancestor: AncestorReader) -> None:
+        self._read_ancestor = read_ancestor
         self.table: Table = {}
         self.origins = {"": origin}
         schema = type_info(Experiment)
         assert isinstance(schema, inspect.StructType)
         self.choices = {field.name: choices(field.type) for field in schema.fields}
 
-    def finish(self, layers: Iterable[Layer]) -> Experiment:
-        for layer in layers:
-            for key, value in _tidy_keys(layer.table, layer.origin).items():
-                self.origins[key] = layer.origin
+    def finish(self, overlays: Iterable[Overlay]) -> Experiment:
+        for overlay in overlays:
+            for key, value in _tidy_keys(overlay.table, overlay.origin).items():
+                self.origins[key] = overlay.origin
                 if isinstance(value, Mapping):
-                    value = _tidy_keys(value, layer.origin)
-                    self.origins |= {f"{key}.{name}": layer.origin for name in value}
-                self.table[key] = self._merged(key, value, layer)
+                    value = _tidy_keys(value, overlay.origin)
+                    self.origins |= {f"{key}.{name}": overlay.origin for name in value}
+                self.table[key] = self._merged(key, value, overlay)
         task = self.table.get("task", {})
-        if isinstance(task, dict) and spelled(str(task.get("name", "khepera"))) == "khepera":
+        kinds = Task.REGISTRY
+        name = task.get("name", next(iter(kinds))) if isinstance(task, dict) else ""
+        if kinds.get(spelled(str(name)), Task).TAKES_ARENA:
             for key in ("arena", "robot"):
-                self.table[key] = self.table.get(key) or self._merged(key, {}, Layer({}, ""))
+                self.table[key] = self.table.get(key) or self._merged(key, {}, Overlay({}, ""))
         return validate(self.table, Experiment, self._origin)
+
+    def checked(self, experiment: Experiment, excused: Container[str] = ()) -> Experiment:
+        for objection in experiment.objections():
+            if objection not in excused:  # each begins with its key
+                raise InputError(f"{self._origin(objection.split()[0].strip(':'))}: {objection}")
+        return experiment
 
     def _origin(self, key: str) -> str:
         parts = key.split("[")[0].split(".")
         return self.origins.get(".".join(parts[:2])) or self.origins.get(parts[0], self.origins[""])
 
-    def _merged(self, key: str, value: Any, layer: Layer) -> Any:
+    def _merged(self, key: str, value: Any, overlay: Overlay) -> Any:
         old = self.table.get(key)
         if key == "start_from" and isinstance(value, str):
-            return _ancestor(user_path(value, layer.folder))
+            return msgspec.to_builtins(self._read_ancestor(user_path(value, overlay.folder)))
         if key == "more_arenas" and isinstance(value, list):
             return [
-                _arena(None, _tidy_keys(item, layer.origin), layer)
+                _arena(None, _tidy_keys(item, overlay.origin), overlay)
                 if isinstance(item, dict)
                 else item
                 for item in value
@@ -136,15 +153,17 @@ class _Draft:
             return value
         old = old if isinstance(old, dict) else None
         if key == "arena":
-            return _arena(old, value, layer)
+            return _arena(old, value, overlay)
         if key == "robot":
             if "profile" in value or old is None:
-                old = _stock(PROFILES, value.get("profile", "paper"), layer, "robot.profile")
+                old = _stock(PROFILES, value.get("profile", "paper"), overlay, "robot.profile")
                 old = {"profile": "paper"} | old
             return old | value
+        if key == "task" and old and value.get("fitness"):
+            old = {name: kept for name, kept in old.items() if not self._shapes_the_score(name)}
         if key == "task" and isinstance(fitness := value.get("fitness"), str) and ":" in fitness:
             file, _, function = fitness.rpartition(":")
-            value = value | {"fitness": f"{user_path(file, layer.folder).absolute()}:{function}"}
+            value = value | {"fitness": f"{user_path(file, overlay.folder).absolute()}:{function}"}
         return self._kept(key, old or {}, value) | value
 
     def _kept(self, key: str, old: Table, new: Table) -> Table:
@@ -163,31 +182,28 @@ class _Draft:
         lost = {field.name for field in before.fields} - {field.name for field in after.fields}
         return {name: value for name, value in old.items() if name not in lost}
 
+    def _shapes_the_score(self, name: str) -> bool:
+        """A built-in experiment's ways with its own score must not carry over to a user's."""
+        return name in SHAPING_KEYS and self._origin(f"task.{name}") in EXPERIMENTS.names()
+
     def _inherited(self, key: str) -> bool:
         return self.origins.get(key) != self.origins["task"]
 
 
-def _arena(old: Table | None, new: Table, layer: Layer) -> Table:
+def _arena(old: Table | None, new: Table, overlay: Overlay) -> Table:
     """Walls begin a new arena, and so does a name. Other keys change the inherited one."""
     if "walls" in new and spelled(str(new.get("name", ""))) not in ARENAS.names():
         return new
     if "name" in new or old is None:
         old = {"name": "corridor"} | _stock(
-            ARENAS, new.get("name", "corridor"), layer, "arena.name"
+            ARENAS, new.get("name", "corridor"), overlay, "arena.name"
         )
     return old | new
 
 
-def _stock(catalogue: Catalogue, reference: object, layer: Layer, key: str) -> Table:
-    path = catalogue.find(reference, layer.folder, f"{layer.origin}: {key}")
+def _stock(catalogue: Catalogue, reference: object, overlay: Overlay, key: str) -> Table:
+    path = catalogue.find(reference, overlay.folder, f"{overlay.origin}: {key}")
     table = _tidy_keys(read_toml(path), str(path))
     if path.parent != catalogue.folder:  # so that a fault is reported against that file
         validate(table, Robot if catalogue is PROFILES else Arena, lambda _: str(path))
-    return table
-
-
-def _ancestor(path: Path) -> Table:
-    from ..runs.champions import open_champion  # which reads experiments in turn
-
-    table: Table = msgspec.to_builtins(open_champion(path).as_ancestor(path.name))
     return table

@@ -5,14 +5,16 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+import msgspec
 from msgspec import inspect
 
 from ...sim import Arena
 from ..base.files import read_toml
 from ..base.settings import Choice, Settings
 from ..base.validation import alternatives, choices, type_info, validate
+from ..tasks import Robot
 from .catalogue import ARENAS, PROFILES
-from .schema import Experiment, Robot
+from .schema import Experiment
 
 COMMENT_COLUMN = 28
 MADE_BY_KHEVO = "external", "shortlist"
@@ -29,6 +31,11 @@ ARENA_COMMENTS = {
 def toml_value(value: object) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(toml_value, value))}]"
+    if isinstance(value, Settings):
+        value = msgspec.structs.asdict(value)
+    if isinstance(value, dict):
+        pairs = (f"{key} = {toml_value(item)}" for key, item in value.items() if item is not None)
+        return f"{{{', '.join(pairs)}}}"
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
         return str(int(value))
     if isinstance(value, str):  # TOML has no surrogate pairs, so escape by code point

@@ -2,25 +2,22 @@
 
 import string
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ... import __version__
-from ...fastcore import DARK_READING, FULL_SCALE, SENSORS, Wiring
-from ..experiments import KheperaTask, PhototaxisTask
+from ..controllers import Terminals
 from ..runs.champions import Champion
 
 HARMLESS = frozenset(string.ascii_letters + string.digits + " -_.,")
 
-Activation = Literal["sigmoid", "tanh", "clip"]
 
-
-class Layer(NamedTuple):
+class Pass(NamedTuple):
     """Neurons that are updated together. Units are numbered as in `Network.sources`."""
 
     units: range
     sources: range
     first_weight: int
-    activation: Activation
+    activation: str
 
 
 class Input(NamedTuple):
@@ -43,52 +40,20 @@ class Blueprint:
         return f"{name}, seed {experiment.seed}{when}. Written by khevo {__version__}."
 
     @property
-    def sees_a_light(self) -> bool:
-        return isinstance(self.champion.experiment.task, PhototaxisTask)
+    def terminals(self) -> Terminals:
+        return self.champion.experiment.terminals
 
     @property
     def inputs(self) -> list[Input]:
-        count = self.champion.network.inputs
-        if self.sees_a_light:
-            return [Input(1, 0)] * count
-        return [Input(FULL_SCALE, 0)] * SENSORS + [Input(-DARK_READING, 1)] * (count - SENSORS)
+        return [Input(int(each.divisor), int(each.offset)) for each in self.terminals.inputs]
 
     @property
-    def readings_text(self) -> str:
-        if self.sees_a_light:
-            return "the left and the right light input"
-        lights = ", then the eight ambient light readings" * (len(self.inputs) > SENSORS)
-        return f"the eight raw proximities{lights}"
-
-    @property
-    def top_speed(self) -> float:
-        task = self.champion.experiment.task
-        if isinstance(task, PhototaxisTask):
-            return task.top_speed_cm_s
-        return (task if isinstance(task, KheperaTask) else KheperaTask()).top_speed
-
-    @property
-    def speed_unit(self) -> str:
-        return "cm/s" if self.sees_a_light else "units of 8 mm/s"
-
-    @property
-    def layers(self) -> list[Layer]:
-        network = self.champion.network
-        sources, first_output = network.sources, network.inputs + network.hidden
-        if network.wiring >= Wiring.RECURRENT:
-            every = range(network.inputs, first_output + 2)
-            return [Layer(every, sources[0], 0, "sigmoid")] * network.sweeps
-        shortcut = network.wiring == Wiring.SHORTCUT
-        hidden = Layer(
-            range(network.inputs, first_output), sources[0], 0, "tanh" if shortcut else "sigmoid"
-        )
-        outputs = Layer(
-            range(first_output, first_output + 2),
-            sources[-1],
-            sum(network.neuron_sizes[:-2]),
-            "clip" if shortcut else "sigmoid",
-        )
-        return [hidden, outputs] if network.hidden else [outputs]
+    def layers(self) -> list[Pass]:
+        network, passes = self.champion.network, []
+        for layer in network.layers:
+            first_weight = sum(network.neuron_sizes[: layer.units.start - network.inputs])
+            passes.append(Pass(*layer[:2], first_weight, layer.activation.name.lower()))
+        return passes * network.sweeps
 
     @property
     def outputs_are_shares(self) -> bool:

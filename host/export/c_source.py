@@ -6,11 +6,12 @@ from textwrap import fill
 
 import numpy as np
 
-from ...fastcore import FULL_SCALE, Wiring
+from ...fastcore import Wiring
 from ..base.errors import InputError
 from ..runs.champions import Champion
 from .blueprint import Blueprint, Input
 
+FULL_SCALE = 1023  # of a fixed-point reading
 ONE = 1 << 15
 WEIGHT_BITS = range(16, 11, -1)  # after the point; with fewer, rounding could cost a speed unit
 READING_SHIFT = 5  # 1023 becomes nearly ONE, exactly; the weights make up the difference
@@ -168,7 +169,7 @@ void khevo_step(khevo_state *state, const khevo_reading *readings, int *speeds)
 def c_source(champion: Champion, fixed_point: bool = False) -> str:
     plan = Blueprint(champion)
     parts, activations = FIXED if fixed_point else FLOATING, {x.activation for x in plan.layers}
-    head, arithmetic, readings_text = parts["head"], [parts["times"]], plan.readings_text
+    head, arithmetic, readings_text = parts["head"], [parts["times"]], plan.terminals.readings_text
     if activations - {"clip"}:
         arithmetic += [*([_sigmoid_table()] if fixed_point else []), parts["sigmoid"]]
     arithmetic += [TANH] * ("tanh" in activations) + [parts["clip"]] * ("clip" in activations)
@@ -188,15 +189,17 @@ def c_source(champion: Champion, fixed_point: bool = False) -> str:
         bits, neurons = _fixed_weights(plan)
         head = f"#define WEIGHT_BITS {bits}\n{head}"
         body = [f"for (i = 0; i < KHEVO_INPUTS; i++) value[i] = readings[i] * {2**READING_SHIFT}L;"]
-        speed = f"times({round(plan.top_speed * ONE)}L, {drive})"
-        readings_text += f", from 0 to {FULL_SCALE} for 0 to 1" * plan.sees_a_light
+        speed = f"times({round(plan.terminals.top_speed * ONE)}L, {drive})"
+        readings_text += f", from 0 to {FULL_SCALE} for 0 to 1" * (
+            not plan.terminals.whole_readings
+        )
     else:
         neurons = [[f"{weight!s}f" for weight in neuron] for neuron in champion.neurons]
         body = [
             f"value[{i}] = {f'{offset} + ' * bool(offset)}readings[{i}] / {divisor}.0f;"
             for i, (divisor, offset) in enumerate(plan.inputs)
         ]
-        speed = f"{float(plan.top_speed)}f * ({drive})"
+        speed = f"{float(plan.terminals.top_speed)}f * ({drive})"
     body += [
         f"update(value + {x.units.start}, {len(x.units)}, value + {x.sources.start}, "
         f"{len(x.sources)}, WEIGHTS + {x.first_weight}, {x.activation}_of);"
@@ -205,11 +208,11 @@ def c_source(champion: Champion, fixed_point: bool = False) -> str:
     return SOURCE.format(
         title=plan.title,
         readings_text=readings_text,
-        speed_unit=plan.speed_unit,
+        speed_unit=plan.terminals.speed_unit,
         head=head,
         inputs=len(plan.inputs),
         units=len(neurons),
-        reading_type="float" if plan.sees_a_light and not fixed_point else "int",
+        reading_type="float" if (not plan.terminals.whole_readings) and not fixed_point else "int",
         weights=",\n".join(map(_listed, neurons)),
         arithmetic="\n".join(arithmetic),
         body="\n".join(f"    {line}" for line in body),
@@ -230,7 +233,11 @@ def _sigmoid_table() -> str:
 
 def _fixed_weights(plan: Blueprint) -> tuple[int, list[list[str]]]:
     """The inputs' scaling is folded into the weights, so that readings enter without rounding."""
-    inputs = [Input(FULL_SCALE, 0)] * 2 if plan.sees_a_light else plan.inputs
+    inputs = (
+        [Input(FULL_SCALE, 0)] * len(plan.inputs)
+        if (not plan.terminals.whole_readings)
+        else plan.inputs
+    )
     divisors, offsets = np.array(inputs).T
     neurons = [neuron.astype(np.float64) for neuron in plan.champion.neurons]
     for neuron, sources in zip(neurons, plan.champion.network.sources, strict=True):

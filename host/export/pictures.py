@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...fastcore import PERIOD_MS
+from ...protocol.timing import PERIOD_MS
 from ..base.errors import needing_extra
 from ..tasks.scene import Points, Scene
 

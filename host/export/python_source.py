@@ -67,9 +67,9 @@ def python_source(champion: Champion) -> str:
     rows = (f"[{', '.join(map(str, neuron))}]," for neuron in champion.neurons)
     return SOURCE.format(
         title=plan.title,
-        readings_text=plan.readings_text,
-        speed_unit=plan.speed_unit,
-        top_speed=plan.top_speed,
+        readings_text=plan.terminals.readings_text,
+        speed_unit=plan.terminals.speed_unit,
+        top_speed=plan.terminals.top_speed,
         inputs=" + ".join(
             f"[{tuple(kind)}] * {plan.inputs.count(kind)}" for kind in dict.fromkeys(plan.inputs)
         ),

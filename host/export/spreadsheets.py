@@ -4,7 +4,7 @@ import csv
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
-from ...fastcore import SENSORS
+from ...sim import Trace
 from ..base.text import printable
 from ..runs import Run
 from ..runs.evolution import Generation
@@ -27,21 +27,39 @@ def _as_text(text: str) -> str:
 
 
 def history_rows(run: Run) -> Iterator[Sequence[object]]:
-    yield Generation._fields
-    yield from run.history()
+    names = list(run.latest().as_dict())
+    yield names
+    for row in map(Generation.as_dict, run.history()):
+        yield [row.get(name) for name in names]
 
 
 def trace_rows(run: Run) -> Iterator[Sequence[object]]:
     """A row for each step on the robot. Re-tests have generation 0."""
-    ambient = getattr(run.experiment.task, "ambient", False)
-    kinds = ["proximity", *["ambient"] * ambient]
-    yield [
-        *("generation", "individual", "trial", "step"),
-        *(f"{kind}_{sensor}" for kind in kinds for sensor in range(SENSORS)),
-        *("speed_left", "speed_right", "command_left", "command_right", "step_fitness"),
-    ]
+    robot = run.experiment.robot
+    assert robot
+    channels = run.experiment.task.on_a_port().channels(robot, on_a_port=True)
+    widths = {name: where.stop - where.start for name, where in channels.items()}
+    names = [column for name, width in widths.items() for column in _columns(name, width)]
+    yield "generation", "individual", "trial", "step", *names
     for trial in run.robot_trials():
-        columns = [trial.trace[name][0].astype(int) for name in (*kinds, "speed", "command")]
+        trace = trial.trace
+        parts = [
+            _cells(trace, name) if name in trace.channels else [[None] * width] * trace.steps[0]
+            for name, width in widths.items()
+        ]
         number = trial.generation, trial.individual + bool(trial.generation), trial.trial + 1
-        for step, fitness in enumerate(trial.trace.step_fitness[0]):
-            yield [*number, step + 1, *(v for part in columns for v in part[step]), fitness]
+        for step, row in enumerate(zip(*parts, strict=True), 1):
+            yield *number, step, *(value for part in row for value in part)
+
+
+def _columns(channel: str, width: int) -> list[str]:
+    if channel in ("speed", "command"):
+        return [f"{channel}_left", f"{channel}_right"]
+    if channel in ("step_fitness", "contact"):
+        return ["contact_estimated" if channel == "contact" else channel]
+    return [f"{channel}_{sensor}" for sensor in range(width)]
+
+
+def _cells(trace: Trace, channel: str) -> Iterable[Iterable[object]]:
+    values: Iterable[Iterable[object]] = trace[channel][0]
+    return values if channel == "step_fitness" else trace[channel][0].astype(int)

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 
 from ..base.text import printable
 from ..runs.champions import Champion
-from ..tasks.scene import Scene, champion_scene
+from ..tasks.scene import Scene
 
 # Okabe and Ito's colours, which the colour-blind can tell apart, and then some of Paul Tol's.
 COLOURS = (
@@ -51,7 +51,7 @@ def champions_figure(champions: Sequence[tuple[str, Champion]]) -> Figure:
     figure, axes = grid(len(champions), 2, 2.3, width_ratios=(1, 2))
     for (trail, weights), (title, champion) in zip(axes, champions, strict=True):
         trail.set_axis_off()
-        if scene := champion_scene(champion):
+        if scene := champion.scene():
             _draw_trail(trail, scene)
         _draw_weights(weights, champion)
         trail.set_title(label(title))

@@ -8,7 +8,6 @@ from matplotlib.figure import Figure
 from ..export import history_rows, trace_rows
 from ..runs import Run
 from ..runs.champions import champion_of
-from ..tasks import fitness_reference, simulate
 from ..tasks.retest import Retest
 from ..ui.summary import result_lines
 from .document import Heading, Plot, Report, Table
@@ -37,9 +36,11 @@ def run_report(run: Run) -> Report:
         Table("What wrote this run", run.versions),
     ]
     report.spreadsheets["history"] = history_rows(run)
+    rows = [{"generation": generation} | retest.as_dict() for generation, retest in retests.items()]
+    names = list(dict.fromkeys(name for row in rows for name in row))
     report.spreadsheets["retests"] = [
-        ("generation", *Retest._fields),
-        *((generation, *retest) for generation, retest in retests.items()),
+        names,
+        *([row.get(name) for name in names] for row in rows),
     ]
     if run.port:
         report.spreadsheets["traces"] = trace_rows(run)
@@ -49,8 +50,8 @@ def run_report(run: Run) -> Report:
 def _retests(run: Run) -> dict[int, Retest]:
     """Earlier champions are re-tested now, where that needs neither a robot nor a user's code."""
     retests = {}
-    if not (run.port or fitness_reference(run.experiment)):
-        simulation, kept = simulate(run.experiment), run.kept_generations()
+    if not (run.port or run.experiment.task.fitness):
+        simulation, kept = run.experiment.simulation(), run.kept_generations()
         for index in np.unique(np.linspace(0, len(kept) - 1, RETESTED_CHAMPIONS).astype(int)):
             generation, weights = run.kept_champion(kept[index])
             retests[generation] = simulation.retest(weights, RETEST_TRIALS)

@@ -112,7 +112,7 @@ def _plots(
             at = "" if budgets > 1 else f", at {shown[0].budget_text}"
             yield Plot(f"boxes-{first // MOST_BOXES + 1}", f"Fitness over seeds{at}.", draw)
 
-    finals = [c for c in cells if c.is_last and c.condition.experiment.task.name != "function"]
+    finals = [c for c in cells if c.is_last and c.condition.experiment.task.HAS_ROBOT]
     finals.sort(key=lambda cell: -(cell.median(cell.headline) or 0))
     champions = [
         (f"{cell.condition.label}, seed {seed}", champion_in(study, cell.number, seed))

@@ -37,7 +37,9 @@ def other_factors(cell: Cell, *left_out: str) -> str:
 
 def curves_of(study: Study, number: int) -> list[Curve]:
     """Over the stretch that every run covers."""
-    histories = [np.array(history, float).T for history in study.histories(number)]
+    histories = [
+        np.array([row[:-1] for row in history], float).T for history in study.histories(number)
+    ]
     best, curves = Generation._fields.index("best"), []
     for cost, (_, divisor) in COST_AXES.items():
         column = Generation._fields.index(cost)
@@ -51,7 +53,7 @@ def curves_of(study: Study, number: int) -> list[Curve]:
 
 def _scale_fitness(axes: Axes, cells: Sequence[Cell], upright: bool = True) -> None:
     """A test function's fitness climbs toward 0 by orders of magnitude."""
-    if all(cell.condition.experiment.task.name == "function" for cell in cells):
+    if all(not cell.condition.experiment.task.HAS_ROBOT for cell in cells):
         nearest = min(np.abs(cell.values("stored")).min() for cell in cells)
         set_scale, axis = (
             (axes.set_yscale, axes.yaxis) if upright else (axes.set_xscale, axes.xaxis)

@@ -3,7 +3,7 @@
 from ..storage.status import Phase, Status, Telemetry
 from .recorder import Recorder
 from .run import Run
-from .run_format import RUN, SUFFIX, RobotTrial, wire_trace
+from .run_format import RUN, SUFFIX, RobotTrial
 
 __all__ = [
     "RUN",
@@ -14,5 +14,4 @@ __all__ = [
     "Run",
     "Status",
     "Telemetry",
-    "wire_trace",
 ]

@@ -11,17 +11,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...fastcore import SENSORS, Network
+from ...fastcore import Network
 from ..base.errors import InputError
 from ..base.files import read_text
 from ..base.settings import Settings
 from ..base.validation import validate
 from ..controllers import Weights
-from ..experiments import Experiment, Layer, PhototaxisTask, amend, dotted_layer, resolve
-from ..experiments.schema import Ancestor
-from ..tasks import fitness_reference, simulate
-from . import Run
+from ..experiments import Ancestor, Experiment, Overlay, amend, dotted_overlay, resolve
+from ..tasks import Scene
 from .evolution import Evolution
+from .run import Run
 
 CONTROLLER_FORMAT = 1
 
@@ -58,10 +57,7 @@ class Champion:
     @property
     def unit_names(self) -> list[str]:
         """Inputs, hidden units and outputs, numbered as `Network.sources` numbers them."""
-        network = self.network
-        inputs = [f"{'NO'[index // SENSORS]}{index % SENSORS}" for index in range(network.inputs)]
-        if isinstance(self.experiment.task, PhototaxisTask):
-            inputs = ["uL", "uR"]
+        network, inputs = self.network, [each.name for each in self.experiment.terminals.inputs]
         return [*inputs, *(f"h{unit + 1}" for unit in range(network.hidden)), "left", "right"]
 
     @property
@@ -84,6 +80,10 @@ class Champion:
             table[table.any(axis=1)][:, table.any(axis=0)],
         )
 
+    def scene(self, trial: int = 0) -> Scene | None:
+        """One of the re-test's trials in simulation; None for a task without a robot."""
+        return self.experiment.simulation().scene(self.weights, trial)
+
     def as_ancestor(self, source: str = "") -> Ancestor:
         return Ancestor(
             source=source or self.experiment.name,
@@ -91,8 +91,8 @@ class Champion:
             **asdict(self.network),
         )
 
-    def amended(self, overrides: Iterable[Layer]) -> "Champion":
-        changed = replace(self, experiment=amend(self.experiment, overrides))
+    def amended(self, overrides: Iterable[Overlay]) -> "Champion":
+        changed = replace(self, experiment=amend(self.experiment, overrides, ancestor_in))
         if changed.network != self.network:
             raise InputError("--set: that changes the network, so the weights would no longer fit")
         return changed
@@ -127,6 +127,10 @@ def open_champion(path: Path, generation: int | None = None) -> Champion:
     return _read_controller(path)
 
 
+def ancestor_in(path: Path) -> Ancestor:
+    return open_champion(path).as_ancestor(path.name)
+
+
 def champion_of(run: Run, generation: int | None = None) -> Champion:
     if generation is not None and not 1 <= generation <= (last := run.latest().generation):
         raise InputError(f"{run.path} has generations 1 to {last}, not {generation}")
@@ -134,13 +138,10 @@ def champion_of(run: Run, generation: int | None = None) -> Champion:
         kept, weights = run.kept_champion(generation)
         return Champion(run.experiment, weights, kept)
     experiment, why = run.experiment, "without your own code or robot"
-    if not (run.port or fitness_reference(experiment) or experiment.algorithm.name == "external"):
-        evolution, simulation = Evolution(experiment), simulate(experiment)
-        while evolution.latest.generation < generation:
-            evolution.advance(simulation)
-        champion, why = Champion(experiment, evolution.champion, generation), "on this machine"
-        if evolution.repeat(simulation, next(run.history(after=generation - 1))):
-            return champion
+    if not (run.port or experiment.task.fitness or experiment.algorithm.name == "external"):
+        evolution, why = Evolution(experiment), "on this machine"
+        if evolution.repeat(experiment.simulation(), next(run.history(after=generation - 1))):
+            return Champion(experiment, evolution.champion, generation)
     nearest = min(run.kept_generations(), key=lambda kept: abs(kept - generation))
     raise InputError(
         f"{run.path} did not keep generation {generation}'s champion, and it cannot be worked out "
@@ -158,7 +159,8 @@ def _read_controller(path: Path) -> Champion:
         raise InputError(f"{path} was written by a newer khevo; upgrade khevo to open it")
     file = validate(table, ControllerFile, lambda _: str(path))
     changes = {"name": path.stem, "seed": 0} | file.experiment
-    experiment = resolve([dotted_layer(changes, str(path), path.parent)])
+    overlay = dotted_overlay(changes, str(path), path.parent)
+    experiment = resolve([overlay], ancestor_in, stored=bool(file.khevo_controller))
     network = experiment.network
     neurons = [*file.hidden, file.left, file.right]
     given, needed = [len(neuron.weights) for neuron in neurons], [len(s) for s in network.sources]

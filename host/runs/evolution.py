@@ -1,7 +1,8 @@
 """One run's search and its running totals. The caller evaluates, offline or on a robot."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,10 +11,12 @@ from ...fastcore import derive_key
 from ..algorithms import Algorithm, Genomes, Layout, State
 from ..base.errors import InputError, KhevoError
 from ..base.streams import Stream
-from ..controllers import GrowingSettings, Weights, connection_counts
-from ..experiments import Experiment, KheperaTask, Stop
+from ..controllers import Weights, connection_counts
+from ..experiments import Experiment, Stop
 from ..tasks import Outcome, Simulation
 
+# A generation's weights, its number, and the measures that its algorithm wants.
+Evaluator = Callable[[Weights, int, tuple[str, ...]], Awaitable[Outcome]]
 AlgorithmFactory = Callable[[Layout, np.random.Generator], Algorithm]
 
 
@@ -29,6 +32,16 @@ class Generation(NamedTuple):
     nominal_evaluations: int = 0  # population x generations
     step_size: float | None = None
     diversity: float = 0.0  # the genes' standard deviation across the population
+    measures: Mapping[str, float] = {}  # further totals and figures, which are attributes too
+
+    def __getattr__(self, name: str) -> float:
+        if name not in self.measures:
+            raise AttributeError(f"a generation of this run has no {name!r}")
+        return self.measures[name]
+
+    def as_dict(self) -> dict[str, object]:
+        """Flat, for JSON and CSV."""
+        return dict(zip(self._fields[:-1], self, strict=False)) | dict(self.measures)
 
 
 class Checkpoint(NamedTuple):
@@ -67,6 +80,7 @@ class Evolution:
             )
         except ValueError as error:
             raise InputError(str(error)) from error
+        self.algorithm.state()  # refuses now what could not be saved later
 
     @property
     def finished(self) -> bool:
@@ -98,16 +112,10 @@ class Evolution:
 
     def tell(self, outcome: Outcome) -> Generation:
         experiment, algorithm, before = self.experiment, self.algorithm, self.latest
-        fitness = outcome.fitness
-        if (
-            isinstance(task := experiment.task, KheperaTask)
-            and task.first_steps
-            and not task.fitness
-        ):
-            fitness = fitness * (task.steps / task.rules(self.generation).steps)  # to full length
-        if isinstance(experiment.controller, GrowingSettings):
-            connections = connection_counts(self.controller.network, self._weights)
-            fitness = fitness - experiment.controller.connection_cost * connections
+        fitness = experiment.task.for_selection(outcome.fitness, self.generation)
+        if cost := self.controller.connection_cost:
+            fitness = fitness - cost * connection_counts(self.controller.network, self._weights)
+        algorithm.measures = {name: outcome.measures[name] for name in algorithm.wanted_measures}
         algorithm.tell(self._genomes, fitness)
 
         size = len(algorithm.fitness)
@@ -116,6 +124,11 @@ class Evolution:
         spread = algorithm.population - np.einsum("ij->j", algorithm.population) / size
         # A (μ+λ)-ES holds its parents too, which the nominal count leaves out.
         nominal = getattr(experiment.algorithm, "population", None) or size
+        totals = {  # a run that began without one of them cannot know it
+            name: before.measures.get(name, 0) + value
+            for name, value in outcome.totals.items()
+            if name in before.measures or not before.generation
+        }
         self.latest = Generation(
             before.generation + 1,
             float(algorithm.fitness.max()),
@@ -126,22 +139,38 @@ class Evolution:
             before.nominal_evaluations + nominal,
             algorithm.step_size,
             math.sqrt(np.vdot(spread, spread) / spread.size),
+            totals | algorithm.figures(),
         )
         return self.latest
 
-    def advance(self, simulation: Simulation) -> Generation:
-        """One generation, offline."""
-        return self.tell(simulation.evaluate(self.ask(), self.generation))
+    async def evolve(
+        self, evaluate: Evaluator, after_each: Callable[[], object], until: Stop | None = None
+    ) -> None:
+        """The evolve loop: to the experiment's end, or to `until`. `after_each` may raise."""
+        while share_done(until or self.experiment.stop, self.latest) < 1:
+            self.tell(await evaluate(self.ask(), self.generation, self.algorithm.wanted_measures))
+            after_each()
 
-    def run_to_end(self, simulation: Simulation) -> None:
-        while not self.finished:
-            self.advance(simulation)
+    def evolve_offline(
+        self,
+        simulation: Simulation,
+        after_each: Callable[[], object] = lambda: None,
+        until: Stop | None = None,
+    ) -> None:
+        async def evaluate(weights: Weights, generation: int, wanted: tuple[str, ...]) -> Outcome:
+            return simulation.evaluate(weights, generation, wanted)
+
+        # Nothing here ever waits, so the loop runs to its end at once, with no event loop.
+        with suppress(StopIteration):
+            self.evolve(evaluate, after_each, until).send(None)
 
     def repeat(self, simulation: Simulation, recorded: Generation) -> bool:
         """Evolve up to a recorded generation again, and say whether it came out the same."""
-        while self.latest.generation < recorded.generation:
-            self.advance(simulation)
-        return self.latest == recorded
+        self.evolve_offline(simulation, until=Stop(generations=recorded.generation))
+        if not recorded.as_dict().items() <= self.latest.as_dict().items():
+            return False
+        self.latest = recorded
+        return True
 
     @property
     def champion(self) -> Weights:

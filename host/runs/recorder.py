@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from ..algorithms import Genomes
 from ..controllers import Weights
-from ..storage.database import array_to_blob
+from ..storage.database import array_to_blob, to_json
 from ..storage.status import Telemetry
 from ..storage.writer import Change, Writer
 from ..tasks.retest import Retest
@@ -43,9 +43,11 @@ class Recorder(Writer):
 
     def add_trial(self, trial: RobotTrial) -> None:
         self.queue(
-            "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?, ?, ?)",
+            "INSERT OR REPLACE INTO trials VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *trial[:5],
             trial.weights.astype("<f4").tobytes(),
+            to_json(trial.measures),
+            to_json({name: at.stop - at.start for name, at in trial.trace.channels.items()}),
             zlib.compress(trial.trace.data[..., 0].T.astype("<f4").tobytes()),
         )
 
@@ -93,7 +95,8 @@ class Recorder(Writer):
 
 
 def write_history(connection: sqlite3.Connection, history: list[Generation]) -> None:
-    connection.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", history)
+    rows = [(*row[:-1], to_json(row.measures)) for row in history]
+    connection.executemany("INSERT INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
 
 
 def write_champions(connection: sqlite3.Connection, champions: list[tuple[int, Weights]]) -> None:
@@ -102,4 +105,5 @@ def write_champions(connection: sqlite3.Connection, champions: list[tuple[int, W
 
 
 def write_retest(connection: sqlite3.Connection, generation: int, retest: Retest) -> None:
-    connection.execute("INSERT INTO retests VALUES (?, ?, ?, ?, ?, ?, ?, ?)", (generation, *retest))
+    row = generation, *retest[:4], to_json(retest.measures), retest.port
+    connection.execute("INSERT INTO retests VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)

@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ...sim import Trace
+from ...sim.trace import lay_out
 from ..algorithms import State
 from ..base.errors import InputError
 from ..controllers import Weights
@@ -15,9 +18,10 @@ from ..experiments import Experiment
 from ..storage.database import Reader, blob_to_array, to_json
 from ..tasks.retest import Retest
 from .evolution import Generation
-from .run_format import RUN, RobotTrial, wire_trace
+from .run_format import RUN, RobotTrial
 
 ROWS_AT_ONCE = 5_000
+_measures = msgspec.json.Decoder(dict[str, float]).decode
 
 
 class Run(Reader):
@@ -37,17 +41,17 @@ class Run(Reader):
     def latest(self) -> Generation:
         """The last generation recorded; generation 0 if there is none yet."""
         rows = self._query("SELECT * FROM history ORDER BY generation DESC LIMIT 1")
-        return Generation(*rows[0]) if rows else Generation()
+        return self._generations(rows)[0] if rows else Generation()
 
     def generation(self, number: int) -> Generation:
         with RUN.read_errors(self.path):
             [row] = self._query("SELECT * FROM history WHERE generation = ?", number)
-        return Generation(*row)
+        return self._generations([row])[0]
 
     def history(self, after: int = 0) -> Iterator[Generation]:
         sql = f"SELECT * FROM history WHERE generation > ? ORDER BY generation LIMIT {ROWS_AT_ONCE}"
         while rows := self._query(sql, after):
-            yield from map(Generation._make, rows)
+            yield from self._generations(rows)
             after = rows[-1][0]
 
     def sampled_history(self, count: int) -> list[Generation]:
@@ -58,7 +62,7 @@ class Run(Reader):
             " WHERE generation >= value) FROM json_each(?)) ORDER BY generation",
             to_json(numbers),
         )
-        return [Generation(*row) for row in rows]
+        return self._generations(rows)
 
     def kept_champion(self, at_most: int | None = None) -> tuple[int, Weights]:
         """The last champion kept up to a generation: its generation, and its weights."""
@@ -82,27 +86,33 @@ class Run(Reader):
     def retests(self) -> list[Retest]:
         """Of the latest champion, the newest last."""
         sql = "SELECT * FROM retests WHERE generation = (SELECT max(generation) FROM history)"
-        return [Retest(*row[1:]) for row in self._query(sql + " ORDER BY rowid")]
+        with RUN.read_errors(self.path):
+            return [
+                Retest(trials, mean, low, high, _measures(measures), port)
+                for *_, trials, mean, low, high, measures, port in self._query(sql + " ORDER BY 1")
+            ]
 
     def state(self) -> State:
         with RUN.read_errors(self.path):
             return {name: blob_to_array(blob) for name, blob in self._query("SELECT * FROM state")}
 
-    def population_fitness(self) -> NDArray[Any]:
-        rows = self._query("SELECT array FROM state WHERE name = 'fitness'")
+    def state_array(self, name: str) -> NDArray[Any]:
+        """One of the algorithm's arrays, such as "fitness"; empty if there is none."""
+        rows = self._query("SELECT array FROM state WHERE name = ?", name)
         with RUN.read_errors(self.path):
             return blob_to_array(rows[0][0]) if rows else np.empty(0)
 
     def robot_trials(self, generation: int | None = None) -> Iterator[RobotTrial]:
         """The trials that ran on a port, in the order that they ran."""
         where, values = ("", ()) if generation is None else ("WHERE generation = ?", (generation,))
-        for (number,) in self._query(f"SELECT rowid FROM trials {where} ORDER BY rowid", *values):
-            for *head, weights, trace in self._query(
-                "SELECT * FROM trials WHERE rowid = ?", number
-            ):
+        for (number,) in self._query(f"SELECT number FROM trials {where} ORDER BY 1", *values):
+            for row in self._query("SELECT * FROM trials WHERE number = ?", number):
+                _, *head, weights, measures, widths, blob = row
                 with RUN.read_errors(self.path):
-                    steps = wire_trace(np.frombuffer(zlib.decompress(trace), "<f4"))
-                yield RobotTrial._make((*head, self._weights(weights), steps))
+                    channels = lay_out(msgspec.json.decode(widths, type=dict[str, int]))
+                    rows = np.frombuffer(zlib.decompress(blob), "<f4")
+                    rest = Trace.of_one_trial(rows, channels), _measures(measures)
+                yield RobotTrial._make((*head, self._weights(weights), *rest))
 
     def event_count(self) -> int:
         return int(self._query("SELECT coalesce(max(rowid), 0) FROM events")[0][0])
@@ -111,6 +121,10 @@ class Run(Reader):
         """What befell a tethered run: each event's number, time and text."""
         sql = "SELECT rowid, * FROM events WHERE rowid > ? ORDER BY rowid DESC LIMIT ?"
         return self._query(sql, after, last)[::-1]
+
+    def _generations(self, rows: list[Any]) -> list[Generation]:
+        with RUN.read_errors(self.path):
+            return [Generation._make((*row[:-1], _measures(row[-1]))) for row in rows]
 
     def _weights(self, blob: bytes) -> Weights:
         with RUN.read_errors(self.path):

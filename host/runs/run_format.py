@@ -1,11 +1,9 @@
 """The run file's tables. docs/run-files.md describes them."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
-
 from ...sim import Trace
-from ...sim.trace import WIRE_CHANNELS, channel_count
 from ..controllers import Weights
 from ..storage.database import RUN_ID, FileKind
 
@@ -15,17 +13,31 @@ CHAMPIONS_IN_EACH_DOUBLING = 8
 RUN = FileKind(
     noun="run file",
     application_id=RUN_ID,
-    version=1,
+    version=2,
     tables={
-        "history": """generation INTEGER PRIMARY KEY, best REAL, mean REAL, evaluations INTEGER, steps INTEGER,
-        robot_seconds REAL, nominal_evaluations INTEGER, step_size REAL, diversity REAL""",
-        "champions": """generation INTEGER PRIMARY KEY, weights BLOB NOT NULL""",
-        "state": """name TEXT PRIMARY KEY, array BLOB NOT NULL""",
-        "retests": """generation INTEGER, trials INTEGER, mean REAL, low REAL, high REAL, success REAL,
-        laps REAL, port TEXT""",
-        "trials": """generation INTEGER, individual INTEGER, trial INTEGER, fitness REAL, robot_seconds REAL,
-        weights BLOB NOT NULL, trace BLOB NOT NULL, PRIMARY KEY (generation, individual, trial)""",
-        "events": """time REAL, text TEXT""",
+        "history": """generation INTEGER PRIMARY KEY, best REAL, mean REAL, evaluations INTEGER,
+            steps INTEGER, robot_seconds REAL, nominal_evaluations INTEGER, step_size REAL,
+            diversity REAL, measures TEXT NOT NULL""",
+        "champions": "generation INTEGER PRIMARY KEY, weights BLOB NOT NULL",
+        "state": "name TEXT PRIMARY KEY, array BLOB NOT NULL",
+        "retests": """number INTEGER PRIMARY KEY, generation INTEGER, trials INTEGER, mean REAL,
+            low REAL, high REAL, measures TEXT NOT NULL, port TEXT""",
+        "trials": """number INTEGER PRIMARY KEY, generation INTEGER, individual INTEGER,
+            trial INTEGER, fitness REAL, robot_seconds REAL, weights BLOB NOT NULL,
+            measures TEXT NOT NULL, channels TEXT NOT NULL, trace BLOB NOT NULL,
+            UNIQUE (generation, individual, trial)""",
+        "events": "time REAL, text TEXT",
+    },
+    earlier={
+        1: {
+            "history": "*, '{}' AS measures",
+            "retests": """rowid AS number, generation, trials, mean, low, high,
+                named('success', success, 'laps', laps) AS measures, port""",
+            "trials": """rowid AS number, generation, individual, trial, fitness, robot_seconds,
+                weights, '{}' AS measures,
+                named('proximity', 8, 'ambient', 8, 'speed', 2, 'command', 2, 'step_fitness', 1)
+                AS channels, trace""",
+        }
     },
 )
 
@@ -46,9 +58,4 @@ class RobotTrial(NamedTuple):
     robot_seconds: float  # with the reset, and any spoiled attempts
     weights: Weights
     trace: Trace
-
-
-def wire_trace(rows: object) -> Trace:
-    """A trace from one row of WIRE_CHANNELS for each step."""
-    data = np.asarray(rows, np.float32).reshape(-1, channel_count(WIRE_CHANNELS))
-    return Trace(data.T[..., None].copy(), np.array([len(data)], np.int32), WIRE_CHANNELS)
+    measures: Mapping[str, float] = {}  # besides the fitness

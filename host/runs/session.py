@@ -4,15 +4,17 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from ..base.errors import InputError
 from ..base.files import unused_path
 from ..base.shutdown import Shutdown
-from ..experiments import Experiment, KheperaTask, Layer, amend
-from ..tasks import Simulation, Stopped, load_fitness, simulate
-from . import RUN, SUFFIX, Recorder, Run, Telemetry
+from ..experiments import Experiment, Overlay, amend
+from ..storage.status import Telemetry
+from ..tasks import Simulation, Stopped
+from .champions import ancestor_in
 from .evolution import AlgorithmFactory, Evolution
+from .recorder import Recorder
+from .run import Run
+from .run_format import RUN, SUFFIX
 
 # A resumed run may change only what leaves its recorded generations true.
 AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")
@@ -49,8 +51,8 @@ def begin(
 ) -> Session:
     """Check and prepare a new run. Nothing is written and nothing moves yet."""
     if port:
-        experiment = for_a_port(experiment)
-    simulation = simulate(experiment, load_fitness(experiment, on_a_port=bool(port)), threads)
+        experiment = experiment.for_a_port()
+    simulation = experiment.simulation(experiment.load_fitness(on_a_port=bool(port)), threads)
     path = path or default_path(experiment)
     return Session(Evolution(experiment, algorithm), simulation, path, port, new=True)
 
@@ -84,52 +86,34 @@ def reopen(
     return session
 
 
-def amend_run(run: Run, overrides: Iterable[Layer]) -> Experiment:
-    layers = list(overrides)
-    for layer in layers:
-        for section, value in layer.table.items():
+def amend_run(run: Run, overrides: Iterable[Overlay]) -> Experiment:
+    overlays = list(overrides)
+    for overlay in overlays:
+        for section, value in overlay.table.items():
             keys = [f"{section}.{key}" for key in value] if isinstance(value, dict) else [section]
             if section not in AMENDABLE and not set(keys) <= set(AMENDABLE):
                 raise InputError(
-                    f"{layer.origin}: {keys[0]} cannot change in mid-run; only "
+                    f"{overlay.origin}: {keys[0]} cannot change in mid-run; only "
                     f"{', '.join(AMENDABLE)} can. Begin a new run with --set start_from={run.path}."
                 )
-    return amend(run.experiment, layers)
-
-
-def for_a_port(experiment: Experiment, evolving: bool = True) -> Experiment:
-    """Refuse what a real robot cannot do, and fill in what it must.
-
-    A champion that was evolved with teleports or in several arenas can still be tried on one.
-    """
-    task = experiment.task
-    if not isinstance(task, KheperaTask):
-        raise InputError(f"the {task.name} task has no Khepera, so it runs only offline")
-    if evolving and task.reset == "teleport":
-        raise InputError(
-            'a robot on a port cannot teleport; set task.reset to "recover" or "prompt"'
-        )
-    if evolving and experiment.more_arenas:
-        raise InputError("a robot on a port stays in one arena; remove more_arenas")
-    task = replace(task, reset="prompt" if task.reset == "prompt" else "recover")
-    return replace(experiment, task=task, more_arenas=())
+    return amend(run.experiment, overlays, ancestor_in)
 
 
 def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> None:
     """Evolve to the end in simulation, then re-test the champion."""
     evolution, simulation = session.evolution, session.simulation
+    evolved, trials = not evolution.finished, session.experiment.retest_trials
     with shutdown.calling(simulation.request_stop):
-        evolved = not evolution.finished
         try:
-            while not evolution.finished:
-                evolution.advance(simulation)
-                recorder.add_generation(evolution.checkpoint(simulation.state()))
+            evolution.evolve_offline(
+                simulation,
+                lambda: recorder.add_generation(evolution.checkpoint(simulation.state())),
+            )
+            if trials and (evolved or not _has_retest(session.path)):
+                retest = simulation.retest(evolution.champion, trials)
+                recorder.add_retest(evolution.latest.generation, retest)
         except Stopped:
             shutdown.check()
-    trials = session.experiment.retest_trials
-    if trials and (evolved or not _has_retest(session.path)):
-        retest = simulation.retest(evolution.champion, trials)
-        recorder.add_retest(evolution.latest.generation, retest)
     recorder.set_phase("finished")
 
 

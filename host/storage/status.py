@@ -19,7 +19,7 @@ class Telemetry(msgspec.Struct, kw_only=True):
     """The robot and its link, as last seen."""
 
     activity: str = ""
-    proximity: tuple[int, ...] = (0,) * 8
+    proximity: tuple[int, ...] = ()
     speed: tuple[int, ...] = (0, 0)
     command: tuple[int, ...] = (0, 0)
     step: int = 0

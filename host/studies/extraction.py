@@ -12,7 +12,6 @@ from ..runs.champions import Champion
 from ..runs.evolution import Generation
 from ..runs.recorder import write_champions, write_history, write_retest
 from ..storage.database import write_errors
-from ..tasks import simulate
 from ..tasks.retest import Retest
 from .plan import Condition
 from .results import Result, RunRecord, record_run, result_of
@@ -57,19 +56,21 @@ def extract(study: Study, condition: int, seed: int, path: Path) -> None:
         write_champions(connection, [(number, r.weights) for number, r in results.items()])
         for number, r in results.items():
             if r.retested is not None:
-                retest = Retest(r.trials, r.retested, r.low, r.high, r.success, r.laps, study.port)
+                named = {"success": r.success, "laps": r.laps}
+                measures = {name: value for name, value in named.items() if value is not None}
+                retest = Retest(r.trials, r.retested, r.low, r.high, measures, study.port)
                 write_retest(connection, number, retest)
     connection.close()
 
 
 def record_of(run: Run, condition: Condition) -> RunRecord:
     """A tethered run's record. Only its last champion was re-tested, since that takes the robot."""
-    simulation, last = simulate(run.experiment), run.latest()
+    last = run.latest()
 
     def measure(budget: int, latest: Generation) -> Result:
         retest = next(reversed(run.retests()), None) if latest == last else None
         weights = run.kept_champion(latest.generation)[1]
-        return result_of(budget, latest, weights, retest, simulation)
+        return result_of(budget, latest, weights, retest, run.experiment)
 
     record = record_run(run.history(), condition.budgets, measure)
     return record._replace(start_from=run.experiment.start_from)

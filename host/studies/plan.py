@@ -13,9 +13,10 @@ from ..base.errors import InputError
 from ..base.files import Table, read_toml
 from ..base.settings import Settings, about
 from ..base.validation import key_spelled, validate
-from ..experiments import Experiment, Layer, Stop, dotted_layer, file_layers, resolve
+from ..experiments import Experiment, Overlay, Stop, dotted_overlay, file_overlays, resolve
 from ..experiments.catalogue import Catalogue
-from ..experiments.schema import MAX_SPREAD
+from ..runs.champions import ancestor_in
+from ..tasks.task import MAX_SPREAD
 
 MAX_CONDITIONS = 2_000
 MAX_SEEDS = 1_000_000
@@ -118,7 +119,7 @@ class Plan(Settings, frozen=True, kw_only=True):
         )
 
 
-def load_plan(reference: str, overrides: list[Layer]) -> Plan:
+def load_plan(reference: str, overrides: list[Overlay]) -> Plan:
     """A built-in name or a TOML file. `overrides` change every condition's experiment."""
     path = STUDIES.find(reference, Path())
     origin = path.stem if path.parent == STUDIES.folder else str(path)
@@ -163,13 +164,13 @@ def _conditions(
     file: StudyFile,
     group: Group,
     axes: dict[str, list[Any]],
-    overrides: list[Layer],
+    overrides: list[Overlay],
     origin: str,
     folder: Path,
 ) -> Iterator[Condition]:
-    def load(key: str, reference: object, *changes: Layer) -> Experiment:
-        layers = [*file_layers(reference, folder, f"{origin}: {key}"), *changes]
-        return replace(resolve(layers), seed=0)
+    def load(key: str, reference: object, *changes: Overlay) -> Experiment:
+        overlays = [*file_overlays(reference, folder, f"{origin}: {key}"), *changes]
+        return replace(resolve(overlays, ancestor_in), seed=0)
 
     budgets = group.budgets or file.budgets
     for values in product(*axes.values()):
@@ -178,7 +179,7 @@ def _conditions(
         experiment = load(
             "experiment",
             chosen.get("experiment") or group.experiment or file.experiment or "corridor",
-            *(dotted_layer(table, origin, folder) for table in (file.set, group.set, varied)),
+            *(dotted_overlay(table, origin, folder) for table in (file.set, group.set, varied)),
             *overrides,
         )
         if (group.twin or file.robot_tolerance) and experiment.robot is None:

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ..controllers import Weights, connection_counts
-from ..experiments import KheperaTask, Stop
+from ..experiments import Experiment, Stop
 from ..experiments.schema import Ancestor
 from ..runs.champions import Champion
 from ..runs.evolution import Generation, share_done
 from ..runs.run_format import keeps_champion
-from ..tasks import Simulation
 from ..tasks.retest import Retest
 
 SETTLING_STEPS = 10  # the wheels are still speeding up
@@ -62,13 +61,12 @@ def record_run(
 
 
 def result_of(
-    budget: int, latest: Generation, weights: Weights, retest: Retest | None, simulation: Simulation
+    budget: int, latest: Generation, weights: Weights, retest: Retest | None, experiment: Experiment
 ) -> Result:
-    champion, step_noise = Champion(simulation.experiment, weights), None
-    if isinstance(champion.experiment.task, KheperaTask):
-        trace = simulation.trace(weights)
-        if trace and trace.steps[0] > SETTLING_STEPS:
-            step_noise = float(trace.step_fitness[0, SETTLING_STEPS:].std())
+    champion, step_noise = Champion(experiment, weights), None
+    trace = experiment.simulation().trace(weights)
+    if trace and "step_fitness" in trace.channels and trace.steps[0] > SETTLING_STEPS:
+        step_noise = float(trace.step_fitness[0, SETTLING_STEPS:].std())
     return Result(
         budget,
         latest.generation,
@@ -80,8 +78,8 @@ def result_of(
         retest and retest.low,
         retest and retest.high,
         retest.trials if retest else 0,
-        retest and retest.success,
-        retest and retest.laps,
+        retest and retest.measures.get("success"),
+        retest and retest.measures.get("laps"),
         step_noise,
         int(connection_counts(champion.network, weights)),
         champion.units_in_use,

@@ -26,9 +26,10 @@ STUDY = FileKind(
     application_id=STUDY_ID,
     version=1,
     tables={
-        "runs": """condition INTEGER, seed INTEGER, error TEXT, history BLOB, start_from TEXT,
-        PRIMARY KEY (condition, seed)""",
-        "results": """condition INTEGER, seed INTEGER, budget INTEGER, generation INTEGER, evaluations INTEGER,
+        "runs": """condition INTEGER, seed INTEGER, error TEXT, history BLOB,
+        start_from TEXT, PRIMARY KEY (condition, seed)""",
+        "results": """condition INTEGER, seed INTEGER, budget INTEGER, generation INTEGER,
+        evaluations INTEGER,
         steps INTEGER, robot_seconds REAL, stored REAL, retested REAL, low REAL, high REAL,
         trials INTEGER, success REAL, laps REAL, step_noise REAL, connections INTEGER,
         hidden_units INTEGER, weights BLOB NOT NULL, PRIMARY KEY (condition, seed, budget)""",

@@ -7,10 +7,9 @@ from msgspec.structs import replace
 
 from ...fastcore import derive_key
 from ..base.streams import Stream
-from ..experiments import Experiment
+from ..experiments import Experiment, Stop
 from ..runs.champions import Champion
 from ..runs.evolution import Evolution, Generation
-from ..tasks import load_fitness, simulate
 from .plan import Condition
 from .results import Result, RunRecord, record_run, result_of
 
@@ -30,7 +29,7 @@ def starting_point(condition: Condition, seed: int) -> Champion | None:
         return None
     first = replace(condition.after, seed=seed)
     evolution = Evolution(first)
-    evolution.run_to_end(simulate(first, load_fitness(first)))
+    evolution.evolve_offline(first.simulation(first.load_fitness()))
     return Champion(first, evolution.champion)
 
 
@@ -41,10 +40,10 @@ def full_experiment(condition: Condition, seed: int) -> Experiment:
 
 def run_condition(condition: Condition, seed: int) -> RunRecord:
     experiment = full_experiment(condition, seed)
-    simulation = simulate(experiment, load_fitness(experiment))
+    simulation = experiment.simulation(experiment.load_fitness())
     if condition.twin:
         from ..calibration.twin import rehearse
-        from ..tether.stand_in import make_firmware
+        from ..tether.simulated import make_firmware
 
         # The twin knows the arena and the stock profile, but not this seed's own robot.
         assert condition.twin.robot and condition.experiment.robot
@@ -56,12 +55,13 @@ def run_condition(condition: Condition, seed: int) -> RunRecord:
 
     def generations() -> Iterator[Generation]:
         while True:
-            yield evolution.advance(simulation)
+            evolution.evolve_offline(simulation, until=Stop(generations=evolution.generation))
+            yield evolution.latest
 
     def measure(budget: int, latest: Generation) -> Result:
         weights, trials = evolution.champion, experiment.retest_trials
         retest = simulation.retest(weights, trials) if trials else None
-        return result_of(budget, latest, weights, retest, simulation)
+        return result_of(budget, latest, weights, retest, experiment)
 
     if condition.twin:
         record = RunRecord([evolution.latest], [measure(0, evolution.latest)])

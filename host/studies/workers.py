@@ -11,6 +11,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Protocol
 
+from ..algorithms.cma_es import import_quickly
 from ..base.errors import InputError, KhevoError, needing_extra
 from .plan import Condition
 from .results import RunRecord
@@ -42,6 +43,7 @@ def _hold_lifeline(lifeline: Connection) -> None:
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    import_quickly()
     os.dup2(2, 1)  # what a user's function prints stays out of the JSON
     threading.Thread(target=hold, daemon=True).start()
 

@@ -1,9 +1,12 @@
 """A champion's score on fresh trials, with its uncertainty."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
+
+from .measures import estimated_among
 
 # Student's t at 97.5%, for 1 to 4 degrees of freedom, where the series below is loose.
 SMALL_SAMPLE_T = (12.7062, 4.3027, 3.1824, 2.7764)
@@ -15,23 +18,33 @@ class Retest(NamedTuple):
     mean: float
     low: float | None  # the 95% interval of the mean; one trial has none
     high: float | None
-    success: float | None = None  # share of trials that reached the goal
-    laps: float | None = None
+    measures: Mapping[str, float] = {}  # the means of the others, which are attributes too
     port: str | None = None  # None: offline
 
+    def __getattr__(self, name: str) -> float:
+        if name not in self.measures:
+            raise AttributeError(f"this re-test has no {name!r}; it has {', '.join(self.measures)}")
+        return self.measures[name]
 
-def summarise(
-    fitness: NDArray[Any],
-    *,
-    success: float | None = None,
-    laps: float | None = None,
-    port: str | None = None,
-) -> Retest:
-    count, mean = len(fitness), float(fitness.mean(dtype=float))
+    @property
+    def estimated(self) -> list[str]:
+        return estimated_among(self.measures) if self.port else []
+
+    def as_dict(self) -> dict[str, object]:
+        """Flat, for JSON and CSV."""
+        facts = dict(zip(self._fields[:4], self, strict=False)) | dict(self.measures)
+        return facts | ({"port": self.port, "estimated": self.estimated} if self.port else {})
+
+
+def summarise(measures: Mapping[str, NDArray[Any]], port: str | None = None) -> Retest:
+    """From each measure's value in each trial."""
+    means = {name: float(values.mean(dtype=float)) for name, values in measures.items()}
+    count, mean = len(measures["fitness"]), means.pop("fitness")
     if count < 2:
-        return Retest(count, mean, None, None, success, laps, port)
-    margin = student_t_975(count - 1) * float(fitness.std(ddof=1, dtype=float)) / math.sqrt(count)
-    return Retest(count, mean, mean - margin, mean + margin, success, laps, port)
+        return Retest(count, mean, None, None, means, port)
+    deviation = float(measures["fitness"].std(ddof=1, dtype=float))
+    margin = student_t_975(count - 1) * deviation / math.sqrt(count)
+    return Retest(count, mean, mean - margin, mean + margin, means, port)
 
 
 def student_t_975(freedom: int) -> float:

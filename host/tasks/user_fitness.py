@@ -4,7 +4,7 @@ import runpy
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim import Trace
-from ...sim.trace import WIRE_CHANNELS, NotRecordedError, channel_count, without_ambient
+from ...sim.trace import Channels, NotRecordedError, channel_count
 from ..base.errors import InputError, KhevoError
 from ..base.text import suggestion
 from .lamp import seek_lamp
@@ -62,13 +62,21 @@ class UserFitness:
         function: Callable[[Trace], Any] = functions[name]
         return function
 
-    def __call__(self, trace: Trace) -> NDArray[np.float32]:
+    def __call__(self, trace: Trace) -> dict[str, NDArray[np.float32]]:
+        """The function returns the fitness, or a dictionary of measures with that among them."""
         trace.data.flags.writeable = False  # a tethered trace is the record of robot time
         try:
             with self._lock, np.errstate(all="ignore"):
-                scores = np.asarray(self._function(trace), dtype=np.float64)
+                returned = self._function(trace)
+                named = returned if isinstance(returned, Mapping) else {"fitness": returned}
+                measures = {name: np.asarray(each, np.float64) for name, each in named.items()}
         except (Exception, SystemExit) as error:
             raise self._failure(f"raised {self._explain(error)}") from error
+        if "fitness" not in measures:
+            raise self._failure('returned a dictionary without the key "fitness"')
+        return {name: self._checked(scores, trace) for name, scores in measures.items()}
+
+    def _checked(self, scores: NDArray[np.float64], trace: Trace) -> NDArray[np.float32]:
         if scores.shape != trace.steps.shape:
             raise self._failure(
                 f"returned shape {scores.shape} for {len(trace.steps)} trials; it must return one "
@@ -78,10 +86,9 @@ class UserFitness:
             raise self._failure(f"returned {scores[~usable][0]}; it must return finite numbers")
         return scores.astype(np.float32)
 
-    def check_on_the_wire(self, steps: int, ambient: bool) -> None:
+    def check_on_the_wire(self, steps: int, channels: Channels) -> None:
         """Refuse a function that reads what a cable will not give, by trying a blank trial."""
-        channels = WIRE_CHANNELS if ambient else without_ambient(WIRE_CHANNELS)
-        blank = np.zeros((channel_count(WIRE_CHANNELS), steps, 1), np.float32)
+        blank = np.zeros((channel_count(channels), steps, 1), np.float32)
         try:
             self(Trace(blank, np.array([steps], np.int32), channels))
         except KhevoError as error:

@@ -1,24 +1,23 @@
 """How long a tethered run will take, before it moves."""
 
-from ...fastcore import PERIOD_S
+from ...protocol.timing import PERIOD_S
 from ..base.streams import RETEST_GENERATION
-from ..experiments import KheperaTask
 from ..runs.evolution import Evolution, share_done
+from ..tasks import DrivingTask
 
 TYPICAL_RESET_SECONDS = 1.5  # recovery, with its share of unwinding
 MAX_GENERATIONS_COUNTED = 10_000
 
 
-def trial_seconds(task: KheperaTask, generation: int = RETEST_GENERATION) -> float:
+def trial_seconds(task: DrivingTask, generation: int = RETEST_GENERATION) -> float:
     reset_seconds = task.prompt_seconds if task.reset == "prompt" else TYPICAL_RESET_SECONDS
-    return task.rules(generation).steps * PERIOD_S + reset_seconds + task.pause_seconds
+    return task.steps_in(generation) * PERIOD_S + reset_seconds + task.pause_seconds
 
 
 def expected_seconds(evolution: Evolution) -> float:
     """For the rest of the run and its re-test, if no trial is cut short or run again."""
     experiment, latest = evolution.experiment, evolution.latest
-    task = experiment.task
-    assert isinstance(task, KheperaTask)
+    task = experiment.task.on_a_port()
     first_count = experiment.algorithm.candidates(1) or evolution.first_count()
     for _ in range(MAX_GENERATIONS_COUNTED):
         if share_done(experiment.stop, latest) >= 1:

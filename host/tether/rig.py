@@ -2,15 +2,17 @@
 
 import asyncio
 import statistics
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+from collections.abc import Awaitable, Callable, Sequence
+from typing import NamedTuple, TypeVar
 
-from ...fastcore import SENSORS, Network, Outcome, Pilot, Recovery, TrialRules
+import numpy as np
+
+from ...fastcore import Pilot, Recovery, RecoveryState, TrialRules
 from ...sim import Trace
 from ..base.errors import KhevoError
+from ..base.streams import RETEST_GENERATION
 from ..base.text import duration
-from ..controllers import Weights
-from ..experiments import Experiment, KheperaTask
+from ..experiments import Experiment
 from ..link import (
     PERIOD_SECONDS,
     ControlLoop,
@@ -21,8 +23,9 @@ from ..link import (
     Spoiled,
     Step,
 )
-from ..runs import wire_trace
+from ..tasks.driving.feeling import Feeling, WallReadings, recovery_plan
 from .attendant import Attendant
+from .contacts import ContactEstimator
 from .winding import Winding
 
 T = TypeVar("T")
@@ -34,8 +37,8 @@ BAD_REPLY_SHARE = 0.1  # of a trial's steps; a line that bad also passes wrong d
 FEWEST_BAD_REPLIES = 3
 
 TROUBLES = {
-    Outcome.TRAPPED: "the robot cannot find open space. Free it, or check its sensors",
-    Outcome.MOTOR_DEAD: "a wheel does not turn. Check the power, and that nothing is jammed",
+    RecoveryState.TRAPPED: "the robot cannot find open space. Free it, or check its sensors",
+    RecoveryState.MOTOR_DEAD: "a wheel does not turn. Check the power, and that nothing is jammed",
 }
 
 
@@ -43,13 +46,25 @@ class _Asked(Exception):
     """The attendant broke off the motion."""
 
 
+class Driven(NamedTuple):
+    """One trial on the robot."""
+
+    measures: dict[str, float]  # all that a cable can tell
+    trace: Trace
+
+
 class Rig:
+    """A robot on its cable, with all that keeps it going from one trial to the next."""
+
     def __init__(self, robot: Khepera, experiment: Experiment, attendant: Attendant) -> None:
-        assert isinstance(experiment.task, KheperaTask) and experiment.robot
-        self.robot, self.task, self.attendant = robot, experiment.task, attendant
+        self.robot, self.task, self.attendant = robot, experiment.task.on_a_port(), attendant
+        assert experiment.robot
+        self.profile = experiment.robot
+        self.felt: WallReadings | None = None  # set by `prepare`, for a guarded evolution
+        self.contacts = ContactEstimator(self.profile)
         self.telemetry = attendant.telemetry
         self.loop = ControlLoop(robot, ambient=self.task.ambient)
-        self.winding = Winding(experiment.robot.wheel_base_mm)
+        self.winding = Winding(self.profile)
         self._waited_seconds = 0.0
 
     @property
@@ -60,40 +75,50 @@ class Rig:
     async def require_fast_link(self) -> None:
         if (seconds := await self.persist(self.loop.measure_step_seconds)) > PERIOD_SECONDS:
             raise KhevoError(
-                f"a step takes {seconds * 1000:.0f} ms on this link, and has only 100. Set the "
+                f"a step can take {seconds * 1000:.0f} ms on this link, and has only 100. Set the "
                 "robot to a higher baud rate, or lower the USB adapter's latency timer."
             )
 
-    async def prepare(self) -> None:
+    async def prepare(self, evolving: bool = False) -> None:
         """The first movement: check the motors, and face open space."""
         await self.persist(lambda: self.winding.update(self.robot))
         await self.reset()
+        if evolving and self.task.guard_mm:
+            self.telemetry.activity = "feeling for a wall, to set the guard"
+            self.felt = await self.persist(self._feel)
+            await self.reset()
+
+    def rules(self, generation: int = RETEST_GENERATION) -> TrialRules:
+        return self.task.rules(self.profile, generation, self.felt)
 
     async def trial(
-        self, network: Network, weights: Weights, rules: TrialRules, key: int
-    ) -> tuple[float, Trace]:
-        """One clean trial from where the robot stands: its fitness by Eq. 4, and its trace."""
+        self,
+        new_controller: Callable[[], Callable[[list[float]], Sequence[float]]],
+        rules: TrialRules,
+        key: int,
+    ) -> Driven:
+        """One unspoiled trial from where the robot stands. Each attempt gets a new controller."""
         first = True
 
-        async def attempt() -> tuple[float, Trace]:
+        async def attempt() -> Driven:
             nonlocal first
             if not first:
                 await self.reset()
             first = False
             await self._wait_to_start()
-            return await self._drive(Pilot(network, weights, rules, key), rules.steps)
+            return await self._drive(Pilot(new_controller(), rules, key), rules.steps)
 
         return await self.persist(attempt, is_trial=True)
 
     async def reset(self, motors_failed: Callable[[], object] = lambda: None) -> None:
         """Get the robot ready for a trial. While it cannot be, pause and try again."""
         pause_seconds, longest = PAUSE_SECONDS
-        while (outcome := await self.persist(self._recover)) != Outcome.FREED:
-            if outcome == Outcome.TRAPPED and self.task.reset == "prompt":
+        while (state := await self.persist(self._recover)) != RecoveryState.FREED:
+            if state == RecoveryState.TRAPPED and self.task.reset == "prompt":
                 return  # a person is about to move it anyway
-            if outcome == Outcome.MOTOR_DEAD:
+            if state == RecoveryState.MOTOR_DEAD:
                 motors_failed()
-            await self._pause(TROUBLES[outcome], pause_seconds)
+            await self._pause(TROUBLES[state], pause_seconds)
             pause_seconds = min(2 * pause_seconds, longest)
 
     async def run(self, step: Step) -> None:
@@ -139,7 +164,7 @@ class Rig:
                 failures = 0
                 await self._pause("the link keeps failing. Check the cable", 6 * PAUSE_SECONDS[0])
 
-    async def _drive(self, pilot: Pilot, steps: int) -> tuple[float, Trace]:
+    async def _drive(self, pilot: Pilot, steps: int) -> Driven:
         rows: list[tuple[float, ...]] = []
         bad_reply_limit = self.robot.bad_replies + max(FEWEST_BAD_REPLIES, BAD_REPLY_SHARE * steps)
         self.attendant.wants_redo = False
@@ -149,38 +174,47 @@ class Rig:
                 raise _Asked("redo asked for")
             if self.robot.bad_replies > bad_reply_limit:
                 raise Spoiled("too many bad replies")
-            command = pilot.step(*readings)
-            ambient = readings.ambient or (0,) * SENSORS
-            rows.append(
-                (*readings.proximity, *ambient, *readings.speed, *command, pilot.step_fitness)
-            )
+            values = (*readings.proximity, *readings.ambient)
+            command = pilot.step(readings.speed, values)
+            rows.append((*values, *readings.speed, *command, pilot.step_fitness, 0))
             self.telemetry.step, self.telemetry.fitness = pilot.steps, pilot.fitness
             return command, pilot.running
 
         await self.run(step)
-        return pilot.fitness, wire_trace(rows)
+        trace = Trace.of_one_trial(rows, self.task.channels(self.profile, on_a_port=True))
+        trace.contact[0] = self.contacts.estimate(trace)
+        contacts = int((np.diff(trace.contact[0], prepend=0) > 0).sum())
+        measures = {"salomon": pilot.fitness, "braked": pilot.braked, "contacts": contacts}
+        return Driven(measures | {"clean": not contacts}, trace)
 
-    async def _recover(self) -> Outcome:
-        outcome = await self._manoeuvre()
+    async def _feel(self) -> WallReadings:
+        feeling = Feeling(self.profile, self.task.guard_mm)
+        await self.run(lambda readings: feeling.step(readings.speed, readings.proximity))
+        if not feeling.found_wall:
+            self.attendant.announce("the robot felt no wall, so the guard goes by its profile")
+        return feeling.readings
+
+    async def _recover(self) -> RecoveryState:
+        state = await self._manoeuvre()
         await self.winding.update(self.robot)
         limit = self.task.cable_turns
-        if outcome == Outcome.FREED and limit and abs(self.winding.turns) > max(limit, 1):
+        if state == RecoveryState.FREED and limit and abs(self.winding.turns) > max(limit, 1):
             self.attendant.announce(f"unwinding {abs(self.winding.turns):.0f} turns of cable")
             await self.run(self.winding.unwinding())
-            outcome = await self._manoeuvre()
+            state = await self._manoeuvre()
             await self.winding.update(self.robot)
         self.telemetry.cable_turns = self.winding.turns
-        return outcome
+        return state
 
-    async def _manoeuvre(self) -> Outcome:
-        recovery = Recovery()
+    async def _manoeuvre(self) -> RecoveryState:
+        recovery = Recovery(recovery_plan(self.profile, self.felt))
         await self.run(
             lambda readings: (
                 recovery.step(readings.speed, readings.proximity),
-                recovery.outcome == Outcome.RECOVERING,
+                recovery.state == RecoveryState.RECOVERING,
             )
         )
-        return Outcome(recovery.outcome)
+        return RecoveryState(recovery.state)
 
     async def _wait_to_start(self) -> None:
         clock = asyncio.get_running_loop().time

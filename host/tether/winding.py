@@ -2,7 +2,8 @@
 
 import math
 
-from ...sim.profile import PULSE_MM
+from ...protocol.timing import PERIOD_MS
+from ...sim import Profile
 from ..link import Khepera, LinkLost, Readings, Step
 
 AGREEMENT_PULSES = 400  # two readings at rest, though the wheels may still be coasting
@@ -13,9 +14,10 @@ READINGS = 4
 class Winding:
     """Anticlockwise turns count up."""
 
-    def __init__(self, wheel_base_mm: float) -> None:
+    def __init__(self, robot: Profile) -> None:
         self.turns = 0.0
-        self._pulses_per_turn = math.tau * wheel_base_mm / PULSE_MM  # right less left
+        self._pulses_per_turn = math.tau * robot.wheel_base_mm / robot.pulse_mm  # right less left
+        self._pulses_per_step = 2 * UNWINDING_SPEED * robot.step_mm(PERIOD_MS) / robot.pulse_mm
         self._counted: int | None = None
         self._restarts = 0
 
@@ -35,8 +37,7 @@ class Winding:
     def unwinding(self) -> Step:
         """Spin back by whole turns, so that the robot faces as it did."""
         speed = int(math.copysign(UNWINDING_SPEED, self.turns))
-        pulses_per_step = 2 * 10 * UNWINDING_SPEED
-        steps_left = round(abs(round(self.turns)) * self._pulses_per_turn / pulses_per_step)
+        steps_left = round(abs(round(self.turns)) * self._pulses_per_turn / self._pulses_per_step)
 
         def step(_: Readings) -> tuple[tuple[int, int], bool]:
             nonlocal steps_left

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from rich.text import Text
 
 from ..tasks.scene import Scene
-from .canvas import Layer, Mark, draw
+from .canvas import Mark, Strokes, draw
 
 CELL_ASPECT = 2  # a character is about twice as tall as it is wide
 MAX_TRAIL_POINTS = 2_000
@@ -25,24 +25,25 @@ def arena_picture(
     columns = max(min(width, round(height * shape)), 2)
     rows = max(min(height, round(columns / shape)), 1)
     layers = [
-        Layer((wall.tolist() for wall in scene.walls), "dim", "#"),
-        Layer((light.tolist() for light in scene.lights), "magenta", "*"),
+        Strokes((wall.tolist() for wall in scene.walls), "dim", "#"),
+        Strokes((light.tolist() for light in scene.lights), "magenta", "*"),
     ]
     marks = []
     bodies = list(robots)
     if len(scene.poses) and not bodies:
         trail = scene.poses[: None if step is None else step + 1, :2]
-        layers.append(Layer([trail[-MAX_TRAIL_POINTS:].tolist()], "green", "."))
+        marks = [Mark(spot.tolist(), "x", "bold red") for spot in scene.contacts(step)]
+        layers.append(Strokes([trail[-MAX_TRAIL_POINTS:].tolist()], "green", "."))
         if step is None:
-            marks = [
+            marks += [
                 Mark(trail[0].tolist(), "S", "bold blue"),
                 Mark(trail[-1].tolist(), "E", "bold red"),
             ]
         else:
             bodies = [step]
-            layers.append(Layer((ray.tolist() for ray in scene.rays(step)), "red", "+"))
+            layers.append(Strokes((ray.tolist() for ray in scene.rays(step)), "red", "+"))
     if bodies:
-        layers.append(Layer((scene.body(body).tolist() for body in bodies), "bold blue", "o"))
+        layers.append(Strokes((scene.body(body).tolist() for body in bodies), "bold blue", "o"))
     indent = " " * ((width - columns) // 2)
     picture = draw(layers, scene.corners, columns, rows, ascii_only, marks)
     return [Text.assemble(indent, line) for line in picture]

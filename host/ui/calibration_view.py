@@ -6,9 +6,8 @@ import numpy as np
 from rich.segment import Segments
 from rich.text import Text
 
-from ...fastcore import FULL_SCALE, SENSORS
 from ..calibration import Calibration
-from .canvas import Layer, draw
+from .canvas import Strokes, draw
 from .screen import Box, Screen, make_console
 from .tables import print_table
 
@@ -22,10 +21,10 @@ def print_calibration(calibration: Calibration) -> None:
     ascii_only = console.options.ascii_only or not console.is_terminal
     farthest_mm = float(calibration.samples.gap_mm.max())
     print(f"Readings against the gap, 0 to {farthest_mm:.0f} mm. Dots: measured. Line: fitted.")
-    for first in range(0, SENSORS, PLOTS_IN_A_ROW):
+    for first in range(0, profile.infrared_count, PLOTS_IN_A_ROW):
         boxes = [
             Box(f"Sensor {n}", partial(_plot, calibration, n, ascii_only), 0)
-            for n in range(first, first + PLOTS_IN_A_ROW)
+            for n in range(first, min(first + PLOTS_IN_A_ROW, profile.infrared_count))
         ]
         for line in screen.row(boxes, min(console.width, WIDEST), PLOT_ROWS):
             console.print(Segments(line, new_lines=False))
@@ -62,5 +61,7 @@ def _plot(
     curve = np.column_stack(
         [gaps_mm, calibration.fitted(gaps_mm, 0 * gaps_mm + axis_rad)[:, sensor]]
     )
-    layers = [Layer([curve.tolist()], "blue", "-"), Layer(dots.tolist(), "bold red", "o")]
-    return draw(layers, ((0, 0), (gaps_mm[-1], FULL_SCALE)), width, height, ascii_only)
+    layers = [Strokes([curve.tolist()], "blue", "-"), Strokes(dots.tolist(), "bold red", "o")]
+    return draw(
+        layers, ((0, 0), (gaps_mm[-1], calibration.profile.full_scale)), width, height, ascii_only
+    )

@@ -12,7 +12,7 @@ BLANK = 0x2800  # the Braille block's empty cell
 Point = Sequence[float]
 
 
-class Layer(NamedTuple):
+class Strokes(NamedTuple):
     paths: Iterable[Sequence[Point]]
     style: str
     ascii_mark: str
@@ -25,7 +25,7 @@ class Mark(NamedTuple):
 
 
 def draw(
-    layers: Iterable[Layer],
+    layers: Iterable[Strokes],
     corners: tuple[Point, Point],
     width: int,
     height: int,

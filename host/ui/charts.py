@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ..base.text import number
 from ..runs.evolution import Generation
-from .canvas import Layer, draw
+from .canvas import Strokes, draw
 
 BEST, MEAN = "green", "blue"
 
@@ -27,7 +27,7 @@ def fitness_chart(
     if rows >= 7:
         labels[rows // 2] = number(high - (high - low) * (rows // 2) / (rows - 1))
     margin = max(map(len, labels.values())) + 1
-    layers = [Layer([mean], MEAN, "."), Layer([best], BEST, "*")]
+    layers = [Strokes([mean], MEAN, "."), Strokes([best], BEST, "*")]
     corners = (1, low), (max(last.generation, 2), high)
     plot = draw(layers, corners, max(width - margin, 1), rows, ascii_only)
     lines = [

@@ -6,11 +6,9 @@ from rich.text import Text
 
 from ..algorithms import CellularEaSettings
 from ..base.text import duration
-from ..experiments import FunctionTask, KheperaTask
 from ..runs import Run, Status, Telemetry
 from ..runs.champions import Champion
 from ..runs.evolution import Generation, share_done
-from ..tasks.scene import champion_scene
 from .arena_view import arena_picture
 from .charts import bar, fitness_chart, search_panel
 from .robot_view import ROBOT_ROWS, robot_boxes
@@ -96,7 +94,7 @@ class RunDashboard:
         facts = [f"generation {latest.generation:,}"]
         if experiment.stop.generations:
             facts[0] += f"/{experiment.stop.generations:,}"
-        if not isinstance(experiment.task, FunctionTask):
+        if experiment.task.HAS_ROBOT:
             facts.append(f"robot time {duration(robot_seconds)}")
         if left is not None:
             facts.append(f"{duration(left)} left")
@@ -120,11 +118,9 @@ class RunDashboard:
         return [(top, room - detail_rows), ([self._search(), self._weights()], detail_rows)]
 
     def _tethered_rows(self, seen: Telemetry, room: int) -> list[tuple[list[Box], int]]:
-        task = self._run.experiment.task
-        assert isinstance(task, KheperaTask)
-        robot, link, news = robot_boxes(
-            seen, self._run.events(last=12), task.top_speed, self._ascii
-        )
+        profile = self._run.experiment.robot
+        assert profile
+        robot, link, news = robot_boxes(seen, self._run.events(last=12), profile, self._ascii)
         search = self._search()._replace(weight=1)
         if room >= MIN_PICTURE_ROWS + ROBOT_ROWS + DETAIL_ROWS:
             return [
@@ -164,14 +160,14 @@ class RunDashboard:
 
     def _trail(self) -> list[Box]:
         def draw(width: int, height: int) -> list[Text]:
-            scene = champion_scene(self._champion) if self._champion else None
+            scene = self._champion.scene() if self._champion else None
             return arena_picture(scene, width, height, self._ascii) if scene else []
 
-        if isinstance(self._run.experiment.task, FunctionTask):
+        if not self._run.experiment.task.HAS_ROBOT:
             return []
         return [
             Box("Simulated trail" if self._run.port else "Champion's trail", draw, self._version)
         ]
 
     def _draw_grid(self, width: int, height: int) -> list[Text]:
-        return grid_panel(self._run.population_fitness(), width, height, self._ascii)
+        return grid_panel(self._run.state_array("fitness"), width, height, self._ascii)

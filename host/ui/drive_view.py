@@ -26,7 +26,7 @@ def showing_robot(rig: Rig, title: str, shutdown: Shutdown, wanted: bool = True)
 
     def frame(width: int, height: int) -> list[Line]:
         ascii_only = screen.console.options.ascii_only
-        robot, link, news = robot_boxes(seen, tuple(events), rig.task.top_speed, ascii_only)
+        robot, link, news = robot_boxes(seen, tuple(events), rig.profile, ascii_only)
         return [
             *screen.text(plain(title, "bold"), width),
             *screen.text(plain(seen.activity), width),

@@ -10,6 +10,7 @@ import msgspec
 from ..base.text import duration, number, printable
 from ..runs import Run
 from ..runs.evolution import Generation
+from ..tasks import describe
 
 LINES_AT_ONCE = 1_000
 
@@ -20,9 +21,10 @@ def json_line(record: object) -> str:
 
 def plain_line(row: Generation) -> str:
     step_size = "" if row.step_size is None else f"  step size {row.step_size:<8.3g}"
+    measures = "".join(f"  {describe(name).label} {v:,.4g}" for name, v in row.measures.items())
     return (
         f"generation {row.generation:<4d}  best {number(row.best):>7}  mean {number(row.mean):>7}"
-        f"{step_size}  robot time {duration(row.robot_seconds)}"
+        f"{step_size}  robot time {duration(row.robot_seconds)}{measures}"
     )
 
 
@@ -30,7 +32,7 @@ def print_generations(rows: Iterable[Generation], as_json: bool) -> Generation |
     """Returns the last one printed."""
     remaining, last = iter(rows), None
     while batch := list(islice(remaining, LINES_AT_ONCE)):
-        lines = (json_line(row._asdict()) if as_json else plain_line(row) for row in batch)
+        lines = (json_line(row.as_dict()) if as_json else plain_line(row) for row in batch)
         print("\n".join(lines), flush=True)
         last = batch[-1]
     return last

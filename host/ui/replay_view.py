@@ -5,7 +5,6 @@ import time
 import numpy as np
 from rich.text import Text
 
-from ...fastcore import PERIOD_S
 from ..runs.champions import Champion
 from ..tasks.scene import Scene
 from .arena_view import arena_picture
@@ -25,6 +24,7 @@ class ReplayView:
         self._scene, self._trace, self._champion = scene, scene.trace, champion
         self._title, self._screen = title, screen
         self._ascii = screen.console.options.ascii_only
+        self._period_s = champion.experiment.terminals.period_ms / 1000
         self._last = len(scene.poses) - 1
         self._position, self._speed, self._playing, self._drawn = 0.0, 1.0, True, time.monotonic()
 
@@ -40,7 +40,7 @@ class ReplayView:
 
     def __call__(self, width: int, height: int) -> list[Line]:
         before, self._drawn = self._drawn, time.monotonic()
-        advance = self._playing * self._speed * (self._drawn - before) / PERIOD_S
+        advance = self._playing * self._speed * (self._drawn - before) / self._period_s
         self._position = min(max(self._position + advance, 0), self._last)
         screen, step = self._screen, int(self._position)
         state = "ended" if step == self._last else f"x{self._speed:g}"
@@ -64,20 +64,15 @@ class ReplayView:
         ]
 
     def _readings(self, step: int, width: int) -> list[Text]:
-        trace = self._trace
-        if "light" in trace.channels:
-            return [
-                Text("light  {:5.2f} {:5.2f}".format(*trace.light[0, step])),
-                Text("(1.00: nothing seen)", "dim"),
-                Text("wheels {:+5.2f} {:+5.2f}".format(*trace.command[0, step])),
-            ]
-        gains = trace.step_fitness[0, : step + 1]
-        return [
-            *sensor_rows(trace.proximity[0, step].astype(int).tolist(), width, self._ascii),
-            Text(),
-            Text("wheels {:+4.0f} {:+4.0f}".format(*trace.speed[0, step])),
-            Text("asked  {:+4.0f} {:+4.0f}".format(*trace.command[0, step])),
-            Text(),
-            Text(f"Eq. 3, this step {gains[-1]:+.2f}"),
-            Text(f"so far {np.sum(gains):.1f}"),
-        ]
+        trace, scene, lines = self._trace, self._scene, []
+        for name in trace.channels:
+            values = trace[name][0, step]
+            if name == "proximity":
+                ring = values.astype(int).tolist(), scene.sensor_directions_deg, scene.full_scale
+                lines += [*sensor_rows(*ring, width, self._ascii), Text()]
+            elif name not in ("pose", "ambient"):
+                label = name.replace("_", " ")
+                lines.append(plain(f"{label:<13}" + " ".join(f"{value:5.3g}" for value in values)))
+        if "step_fitness" in trace.channels:
+            lines.append(Text(f"{'so far':<13}{np.sum(trace.step_fitness[0, : step + 1]):5.1f}"))
+        return lines

@@ -4,49 +4,54 @@ import math
 import time
 from collections.abc import Sequence
 from functools import partial
+from itertools import zip_longest
 from textwrap import wrap
 
 from rich.text import Text
 
-from ...fastcore import FULL_SCALE
+from ...sim import Profile
 from ..base.text import printable
 from ..runs import Telemetry
 from .charts import bar
 from .screen import Box
 
-# Seen from above, facing up the screen: each row's left sensor, outline and right sensor.
-BODY_ROWS = ((2, " .2^3. ", 3), (1, "1     4", 4), (0, "0     5", 5), (7, " '7-6' ", 6))
-NEAR_READING = 700
+NEAR_SHARE = 0.68  # of the full scale
 ROBOT_ROWS = 9  # with its borders
 
 
-def sensor_rows(readings: Sequence[int], width: int, ascii_only: bool) -> list[Text]:
-    bar_width = min(max((width - 19) // 2, 1), 24)
+def sensor_rows(
+    readings: Sequence[int],
+    directions_deg: Sequence[float],
+    full_scale: float,
+    width: int,
+    ascii_only: bool,
+) -> list[Text]:
+    """Seen from above, facing up the screen: the front sensors first, each on its own side."""
+    digits, bearings = len(str(int(full_scale))), [math.remainder(d, 360) for d in directions_deg]
+    bar_width = min(max((width - 11 - 2 * digits) // 2, 1), 24)
+    front_first = sorted(range(len(readings)), key=lambda sensor: abs(bearings[sensor]))
 
-    def gauge(sensor: int, leftward: bool) -> Text:
-        style = "red" if readings[sensor] > NEAR_READING else "cyan"
-        return bar(readings[sensor] / FULL_SCALE, bar_width, style, ascii_only, leftward)
+    def side(sensor: int | None, leftward: bool) -> Text:
+        if sensor is None:
+            return Text(" " * (digits + bar_width + 4))
+        share = readings[sensor] / full_scale
+        gauge = bar(share, bar_width, "red" if share > NEAR_SHARE else "cyan", ascii_only, leftward)
+        if leftward:
+            return Text.assemble(f"{readings[sensor]:{digits}d} ", gauge, (f" {sensor:<2d}", "dim"))
+        return Text.assemble((f"{sensor:2d} ", "dim"), gauge, f" {readings[sensor]:<{digits}d}")
 
+    left, right = ([s for s in front_first if (bearings[s] >= 0) == on] for on in (True, False))
     return [
-        Text.assemble(
-            f"{readings[left]:4d} ",
-            gauge(left, True),
-            f" {outline} ",
-            gauge(right, False),
-            f" {readings[right]:<4d}",
-        )
-        for left, outline, right in BODY_ROWS
+        Text.assemble(side(port, True), "|" if row else "^", side(starboard, False))
+        for row, (port, starboard) in enumerate(zip_longest(left, right))
     ]
 
 
-def robot_panel(seen: Telemetry, top_speed: int, width: int, ascii_only: bool) -> list[Text]:
-    left, right = (speed / top_speed for speed in seen.speed)
-    speed, straight = (left + right) / 2, 1 - math.sqrt(abs(left - right))
-    clear = 1 - max(seen.proximity) / FULL_SCALE
+def robot_panel(seen: Telemetry, robot: Profile, width: int, ascii_only: bool) -> list[Text]:
+    proximity = seen.proximity or (0,) * robot.infrared_count
     return [
-        *sensor_rows(seen.proximity, width, ascii_only),
+        *sensor_rows(proximity, robot.layout_deg, robot.full_scale, width, ascii_only),
         Text("wheels {:+4d} {:+4d}   asked {:+4d} {:+4d}".format(*seen.speed, *seen.command)),
-        Text(f"speed {speed:+.2f} x line {straight:.2f} x room {clear:.2f}"),
         Text(f"step {seen.step:<5d} fitness so far {seen.fitness:.1f}"),
     ]
 
@@ -78,12 +83,12 @@ def events_panel(events: Sequence[tuple[int, float, str]], width: int, height: i
 
 
 def robot_boxes(
-    seen: Telemetry, events: Sequence[tuple[int, float, str]], top_speed: int, ascii_only: bool
+    seen: Telemetry, events: Sequence[tuple[int, float, str]], robot: Profile, ascii_only: bool
 ) -> tuple[Box, Box, Box]:
     """The robot, its link, and what has befallen them."""
     link_lines = link_panel(seen)
     return (
-        Box("Robot", lambda w, _: robot_panel(seen, top_speed, w, ascii_only), repr(seen)),
+        Box("Robot", lambda w, _: robot_panel(seen, robot, w, ascii_only), repr(seen)),
         Box("Link", lambda *_: link_lines, str(link_lines)),
         Box("Events", partial(events_panel, events), tuple(events[-1:])),
     )

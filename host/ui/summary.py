@@ -3,8 +3,8 @@
 import shlex
 
 from ..base.text import duration, number, printable
-from ..experiments import FunctionTask
 from ..runs import Run
+from ..tasks import in_words, worth_showing
 from ..tasks.retest import Retest
 
 
@@ -15,10 +15,9 @@ def retest_sentence(retest: Retest) -> str:
     words += f" on {retest.trials:,} trial{'s' * (retest.trials != 1)}"
     if retest.port:
         words += f" over {retest.port}"
-    if retest.laps is not None:
-        words += f", {retest.laps:.1f} laps each"
-    if retest.success is not None:
-        words += f", {retest.success:.0%} successful"
+    for name in worth_showing(retest.measures):
+        words += f", {in_words(name, retest.measures[name])}"
+        words += " (estimated)" if name in retest.estimated else ""
     return printable(words) + "."
 
 
@@ -27,7 +26,7 @@ def result_lines(run: Run) -> list[str]:
     lines = [retest_sentence(retest) for retest in run.retests()[-1:]]
     if latest.generation:
         cost = f"{latest.evaluations:,} evaluations"
-        if not isinstance(experiment.task, FunctionTask):
+        if experiment.task.HAS_ROBOT:
             cost += f", {latest.steps:,} steps, {duration(latest.robot_seconds)} of robot time"
         scores = f"best {number(latest.best)}, mean {number(latest.mean)}"
         lines += [f"Generation {latest.generation:,}, luck included: {scores}.", f"Cost: {cost}."]
@@ -40,7 +39,7 @@ def next_commands(run: Run) -> list[str]:
     file, generation = shlex.quote(printable(str(run.path))), run.latest().generation
     if run.status().phase != "finished":
         return [f"khevo resume {file}"]
-    replay = [] if isinstance(run.experiment.task, FunctionTask) else [f"khevo replay {file}"]
+    replay = [] if not run.experiment.task.HAS_ROBOT else [f"khevo replay {file}"]
     return [
         *replay,
         f"khevo score {file} "

@@ -11,7 +11,6 @@ from khevo.host.calibration import read_samples
 from khevo.host.calibration.twin import rehearse
 from khevo.host.runs.evolution import Evolution
 from khevo.host.tasks import Outcome as Scores
-from khevo.host.tasks import simulate
 from khevo.sim.arena import nearest_points
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import Firmware
@@ -80,7 +79,7 @@ class Direct:
         return evolution
 
     def retest(self, weights):
-        starts, scores = simulate(self.experiment), []
+        starts, scores = self.experiment.simulation(), []
         for trial in range(RETEST_TRIALS):
             self.firmware.robot.place(starts.start(0, RETEST_TRIALS, trial)[1], trial)
             scores.append(self.trial(weights, trial)[1])

@@ -9,7 +9,7 @@ import numpy as np
 
 import khevo.gym  # noqa: F401 (registers the environments)
 from khevo.host.tether import Attendant, Rig
-from khevo.host.tether.stand_in import make_firmware
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
 from measuring import by_command, by_fresh_python, lasting, millions, row, timed

@@ -8,26 +8,14 @@ from pathlib import Path
 from ...protocol import BAUD_RATES
 from ...sim.cable import Cable
 from ...sim.faults import Faults
-from ...sim.firmware import Firmware
-from ...sim.robot import Robot
 from ...sim.tcp_server import serve_tcp
 from ..base.errors import InputError
 from ..base.files import file_errors
 from ..base.shutdown import Shutdown
 from ..base.text import printable
 from ..experiments import Experiment
-from ..tasks import simulate
+from ..tether.simulated import make_firmware
 from ..ui.refresh import has_screen, refreshing
-
-
-def make_firmware(experiment: Experiment, faults: Faults | None = None) -> Firmware:
-    if experiment.arena is None or experiment.robot is None:
-        raise InputError(f"the {experiment.task.name} task has no Khepera to simulate")
-    simulate(experiment)  # for its checks
-    try:
-        return Firmware(Robot(experiment.arena, experiment.robot, experiment.seed), faults)
-    except ValueError as error:
-        raise InputError(f"{experiment.name}: {error}") from None
 
 
 async def serve(
@@ -55,10 +43,10 @@ async def serve(
         print(printable(f"A simulated Khepera (seed {experiment.seed}) is on {port}"), flush=True)
         if has_screen():
             from ..ui.screen import Screen, make_console
-            from ..ui.stand_in_view import StandInView
+            from ..ui.simulated_view import SimulatedRobotView
 
             screen = stack.enter_context(Screen(make_console()))
-            view = StandInView(cable, screen, port)
+            view = SimulatedRobotView(cable, screen, port)
             stack.enter_context(refreshing(lambda: screen.show(view), shutdown, 0.1, 0.1))
             cable.on_tick = view.observe
         await cable.keep_time()

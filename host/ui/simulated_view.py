@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ...sim import Pose
 from ...sim.cable import Cable
-from ..tasks.scene import arena_scene
+from ..tasks.driving.scenes import arena_scene
 from .arena_view import arena_picture
 from .robot_view import sensor_rows
 from .screen import Box, Line, Screen, plain
@@ -15,7 +15,7 @@ from .screen import Box, Line, Screen, plain
 TRAIL_TICKS = 150
 
 
-class StandInView:
+class SimulatedRobotView:
     def __init__(self, cable: Cable, screen: Screen, port: str) -> None:
         self._cable, self._screen, self._port = cable, screen, port
         self._robot = cable.firmware.robot
@@ -38,9 +38,12 @@ class StandInView:
         scene, ascii_only = self._scene.with_poses(poses), screen.console.options.ascii_only
 
         def details(inner_width: int, _height: int) -> list[Text]:
+            profile = self._robot.profile
             leds = " ".join("on" if led else "off" for led in cable.firmware.leds)
             return [
-                *sensor_rows(proximity, inner_width, ascii_only),
+                *sensor_rows(
+                    proximity, profile.layout_deg, profile.full_scale, inner_width, ascii_only
+                ),
                 Text(),
                 Text("wheels {:+4d} {:+4d}".format(*speed)),
                 Text(f"LEDs {leds}"),

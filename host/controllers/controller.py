@@ -1,0 +1,93 @@
+"""A controller: a network, and how a genome becomes its weights."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...fastcore import Input, Network, Wiring
+from ...fastcore.network import MAX_WEIGHT
+from ..algorithms import Genomes, Layout
+
+Weights = NDArray[np.float32]
+
+
+class Terminals(NamedTuple):
+    """Both ends of a controller, as its task wires them."""
+
+    inputs: tuple[Input, ...]
+    readings_text: str  # what the readings are, in words
+    whole_readings: bool
+    top_speed: float  # an output of 1 asks for this
+    speed_unit: str
+    whole_speeds: bool  # and so dithered
+    period_ms: int
+
+    @property
+    def mirrored(self) -> tuple[int, ...]:
+        """For each input, the same one on the robot's other side."""
+        return tuple(each.mirror for each in self.inputs)
+
+
+@dataclass(frozen=True)
+class Controller:
+    network: Network
+    layout: Layout
+    gene_of_weight: NDArray[np.intp]
+    connection_cost: float = 0.0  # in selection
+
+    def express(self, genomes: Genomes) -> Weights:
+        """Each genome's weights, in the order that `Network` gives."""
+        if self.layout.rotation is not None:
+            genomes = genomes @ self.layout.rotation.T
+        genes = np.minimum(np.maximum(genomes, -MAX_WEIGHT), MAX_WEIGHT).astype(np.float32)
+        weights: Weights = genes.take(self.gene_of_weight, axis=-1)
+        if self.layout.growth is not None:
+            weights *= genomes[..., weights.shape[-1] :] > 0
+        return weights
+
+    def starting_from(self, network: Network, weights: Genomes) -> "Controller":
+        """This controller, set to begin from another's weights. Shared genes take their mean."""
+        mine = self.network
+        if network != mine:
+            same_kind = network.wiring == mine.wiring == Wiring.SHORTCUT
+            if not (same_kind and network.inputs == mine.inputs and network.hidden <= mine.hidden):
+                raise ValueError(
+                    f"a {describe(network)} cannot become a {describe(mine)}; "
+                    "give both runs the same controller and sensors"
+                )
+            neurons = np.split(weights, np.cumsum(network.neuron_sizes)[:-1])
+            neurons[-2:-2] = [np.zeros(0)] * (mine.hidden - network.hidden)
+            weights = np.concatenate(
+                [
+                    np.pad(n, (0, size - len(n)))
+                    for n, size in zip(neurons, mine.neuron_sizes, strict=True)
+                ]
+            )
+        genome = np.bincount(self.gene_of_weight, weights) / np.bincount(self.gene_of_weight)
+        if (growth := self.layout.growth) is not None:
+            used = genome != 0
+            units = np.union1d(growth.source_unit[used], growth.target_unit[used])
+            biases = growth.is_bias & np.isin(growth.target_unit, [-1, *units])
+            genome = np.concatenate([genome, used | biases])
+        if self.layout.rotation is not None:
+            genome = genome @ self.layout.rotation
+        return replace(self, layout=replace(self.layout, start=genome))
+
+    def rotated(self, rng: np.random.Generator) -> "Controller":
+        """The same controller, searched along random orthogonal axes (Salomon 2.3)."""
+        q, r = np.linalg.qr(rng.standard_normal((self.layout.size, self.layout.size)))
+        return replace(self, layout=replace(self.layout, rotation=q * np.sign(np.diag(r))))
+
+
+def describe(network: Network) -> str:
+    kind = network.wiring.name.lower()
+    return f"{kind} network of {network.inputs} inputs and {network.hidden} hidden units"
+
+
+def connection_counts(network: Network, weights: Weights) -> NDArray[np.intp]:
+    """How many weights are in use, biases aside."""
+    biases = np.cumsum([0, *network.neuron_sizes[:-1]])
+    counts: NDArray[np.intp] = np.count_nonzero(np.delete(weights, biases, axis=-1), axis=-1)
+    return counts

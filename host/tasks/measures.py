@@ -1,0 +1,68 @@
+"""Measures: the named numbers that a trial gives. One that is not described here still works."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..base.text import number
+
+Measures = dict[str, NDArray[np.float64]]
+
+
+class Measure(NamedTuple):
+    label: str  # for an axis or a column
+    phrase: str = ""  # for its mean in a sentence, with {} for the number
+    is_share: bool = False  # its mean is shown in per cent
+    shown: bool = True  # its mean says something
+    estimated: bool = False  # on a port, where it is worked out from the readings
+
+
+MEASURES = {
+    "salomon": Measure("Salomon's fitness", "{} by Salomon's formula"),
+    "laps": Measure("laps", "{} laps each"),
+    "success": Measure("success", "{} successful", is_share=True),
+    "contacts": Measure("contacts", "{} contacts each", estimated=True),
+    "clean": Measure("clean trials", "{} clean", is_share=True, estimated=True),
+    "braked": Measure("braked by the guard", is_share=True, shown=False),
+    "end_x_mm": Measure("x at the end (mm)", shown=False),
+    "end_y_mm": Measure("y at the end (mm)", shown=False),
+    "coverage": Measure("coverage", "coverage {}", is_share=True),
+    "qd_score": Measure("QD score"),
+}
+
+
+def describe(name: str) -> Measure:
+    return MEASURES.get(name) or Measure(name.replace("_", " "))
+
+
+def worth_showing(names: Iterable[str]) -> list[str]:
+    return [name for name in names if describe(name).shown]
+
+
+def estimated_among(names: Iterable[str]) -> list[str]:
+    """Those that are only estimates when they come from a port."""
+    return [name for name in names if describe(name).estimated]
+
+
+def in_words(name: str, mean: float) -> str:
+    measure = describe(name)
+    if measure.is_share:  # never rounded to all or none
+        figure = f"{min(max(mean, 0.01), 0.99) if 0 < mean < 1 else mean:.0%}"
+    else:
+        figure = number(round(mean, 2) if abs(mean) >= 1 else mean)
+    return measure.phrase.format(figure) if measure.phrase else f"{measure.label} {figure}"
+
+
+class Outcome(NamedTuple):
+    """What a generation's trials gave, and what they cost."""
+
+    measures: Measures  # each candidate's mean, "fitness" among them
+    steps: int
+    robot_seconds: float
+    totals: Mapping[str, float] = {}  # further costs, such as contacts, that a run adds up
+
+    @property
+    def fitness(self) -> NDArray[np.float64]:
+        return self.measures["fitness"]

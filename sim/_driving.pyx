@@ -1,0 +1,360 @@
+"""The general kernel: two-wheeled robots in an arena. Built once per instruction set.
+
+A step has four stages: sense, think, move and observe. Batches run all four here. A `Fleet` leaves
+the thinking to its caller.
+"""
+
+from cpython.mem cimport PyMem_RawFree
+from libc.stdint cimport int32_t, uint64_t
+
+import numpy as np
+
+from ..fastcore._control cimport (
+    Control, Readings, add_fitness, begin_trial, control_step, feed_network, obey,
+)
+from ..fastcore._lanes cimport LANES, Row, aligned_rows, allocate, within
+from ..fastcore._network cimport load_network, value_rows
+from ..fastcore._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Rules, Shape
+from ..fastcore._random cimport subkey
+from ..fastcore._recovery cimport FREED, RECOVERING, Manoeuvre, begin_recovery, recovery_step
+from ._body cimport REFRESH_MS, Body, Nearby, look_around, place, read_pose
+from ._motion cimport Interval, advance, plan_interval
+from ._observe cimport Tally, begin_tally, observe_move, observe_pose
+from ._sensors cimport sense
+from ._world cimport Model, World
+
+cdef enum:
+    FURTHER_CHANNELS = 10  # in a trace, after the readings: see `channels_of` in batch.py
+    TALLIES = 6  # TALLIES in batch.py
+
+cdef struct Block:  # LANES robots, with their hosts
+    Body body
+    Control control
+    Tally tally
+    Readings readings
+
+cdef struct Workspace:
+    Block block
+    Nearby nearby
+
+lanes = LANES
+
+
+cdef void begin(Block* block, int lane, const float* start, uint64_t key) noexcept nogil:
+    place(&block.body, lane, start, key)
+    begin_trial(&block.control, lane, key)
+    begin_tally(&block.tally, &block.body, lane)
+
+
+cdef void perceive(const Model* model, Block* block, Nearby* nearby, uint64_t read) noexcept nogil:
+    look_around(model, &block.body, nearby)
+    sense(model, &block.body, nearby, read, &block.readings)
+
+
+cdef void drive(const Model* model, Block* block, Nearby* nearby, Interval interval) noexcept nogil:
+    advance(model, &block.body, nearby, block.control.command, interval)
+    observe_move(&block.body, &block.tally)
+
+
+cdef void drive_one_period(
+    const Model* model, Block* block, Nearby* nearby, Interval period
+) noexcept nogil:
+    cdef int lane, ticks = model.period_ms // REFRESH_MS
+    drive(model, block, nearby, period)
+    for lane in range(LANES):
+        block.body.tick[lane] += ticks
+
+
+cdef void end_on_contact(Block* block) noexcept nogil:
+    cdef int lane
+    for lane in range(LANES):
+        block.control.running[lane] &= block.body.touching.lane[lane] == <float>0
+
+
+cdef inline float* copy_rows(
+    const Row* rows, int count, int used_lanes, float* out, Py_ssize_t stride
+) noexcept nogil:
+    cdef int row, lane
+    for row in range(count):
+        if used_lanes == LANES:
+            (<Row*>out)[0] = rows[row]
+        else:
+            for lane in range(used_lanes):
+                out[lane] = rows[row].lane[lane]
+        out += stride
+    return out
+
+
+cdef float* record(
+    const Block* block, uint64_t read, int used_lanes, float* out, Py_ssize_t stride
+) noexcept nogil:
+    """One step's channels, `stride` apart. Returns the place of the last, the contact."""
+    cdef const Row* reading = &block.readings.sensor[0]
+    while read:
+        out = copy_rows(reading, read & 1, used_lanes, out, stride)
+        read, reading = read >> 1, reading + 1
+    out = copy_rows(block.readings.speed, 2, used_lanes, out, stride)
+    out = copy_rows(block.control.command, 2, used_lanes, out, stride)
+    out = copy_rows(&block.control.step_fitness, 1, used_lanes, out, stride)
+    out = copy_rows(&block.body.x, 1, used_lanes, out, stride)
+    out = copy_rows(&block.body.y, 1, used_lanes, out, stride)
+    out = copy_rows(&block.body.cos, 1, used_lanes, out, stride)
+    return copy_rows(&block.body.sin, 1, used_lanes, out, stride)
+
+
+cdef void report(const Block* block, int lane, float* out, Py_ssize_t stride) noexcept nogil:
+    """One trial's tallies so far, `stride` apart."""
+    out[0] = block.control.fitness.lane[lane]
+    out[stride] = block.control.braked[lane]
+    out[2 * stride] = block.tally.contacts.lane[lane]
+    out[3 * stride], out[4 * stride] = block.tally.x.lane[lane], block.tally.y.lane[lane]
+    out[5 * stride] = block.tally.crossings.lane[lane]
+
+
+cdef int channel_count(const Rules* rules) except -1:
+    return (<object>rules.read).bit_count() + FURTHER_CHANNELS
+
+
+cdef inline int count_running(const Control* control) noexcept nogil:
+    cdef int lane, count = 0
+    for lane in range(LANES):
+        count += control.running[lane]
+    return count
+
+
+def run_trials(
+    World world not None,
+    PackedShape network not None,
+    PackedRules packed_rules not None,
+    const float[:, ::1] weights not None,
+    const float[:, ::1] starts not None,
+    const uint64_t[::1] trial_keys not None,
+    uint64_t first_individual,
+    bint count_laps,
+    float[:, ::1] tallies not None,
+    int32_t[::1] steps not None,
+    float[:, :, ::1] trace,
+    float[:, ::1] end_poses,
+):
+    cdef const Model* model = &world.model
+    cdef const Shape* shape = &network.fields
+    cdef const Rules* rules = &packed_rules.fields
+    cdef Py_ssize_t trials = starts.shape[0], jobs = weights.shape[0] * trials
+    cdef bint recording = trace is not None
+    if (
+        weights.shape[1] != shape.weight_count
+        or shape.inputs != rules.input_count
+        or starts.shape[1] != 4
+        or trial_keys.shape[0] != trials
+        or tallies.shape[0] != TALLIES
+        or not tallies.shape[1] == steps.shape[0] == jobs
+        or (recording and tuple(trace.shape)[:3] != (channel_count(rules), rules.steps, jobs))
+        or (end_poses is not None and tuple(end_poses.shape)[:2] != (jobs, 4))
+    ):
+        raise ValueError("the arrays' shapes do not agree")
+
+    cdef Interval period = plan_interval(model, model.period_ms, model.delay_ms)
+    cdef void* memory = allocate(
+        sizeof(Workspace) + (shape.weight_count + value_rows(shape)) * sizeof(Row) + 64
+    )
+    cdef Workspace* work = <Workspace*>aligned_rows(memory)
+    cdef Block* block = &work.block
+    cdef Row* weight_rows = aligned_rows(work + 1)
+    cdef Row* values = weight_rows + shape.weight_count
+    cdef Py_ssize_t job_in[LANES]
+    cdef Py_ssize_t job, first = 0, next_job = 0, individual = 0, trial = 0
+    cdef int lane, step = 0, busy = 0, used_lanes = 0
+    cdef float* contact_channel = NULL
+    cdef uint64_t key
+
+    with nogil:
+        for lane in range(LANES):  # until it has a trial, a lane waits out of everything's reach
+            job_in[lane], block.body.x.lane[lane], block.body.y.lane[lane] = -1, -1e6, -1e6
+        while busy or next_job < jobs:
+            # A free lane takes the next trial at once. In a trace, though, all keep in step.
+            if next_job < jobs and busy < (1 if recording else LANES):
+                first, step = next_job, 0
+                for lane in range(LANES):
+                    if job_in[lane] < 0 and next_job < jobs:
+                        key = subkey(trial_keys[trial], first_individual + individual)
+                        begin(block, lane, &starts[trial, 0], key)
+                        load_network(shape, &weights[individual, 0], weight_rows, values, lane)
+                        job_in[lane], next_job, busy = next_job, next_job + 1, busy + 1
+                        trial += 1
+                        if trial == trials:
+                            individual, trial = individual + 1, 0
+                used_lanes = busy
+
+            perceive(model, block, &work.nearby, rules.read)
+            control_step(&block.control, &block.readings, rules, shape, weight_rows, values)
+            observe_pose(model, &block.body, count_laps, &block.tally)
+            if recording:
+                contact_channel = record(
+                    block, rules.read, used_lanes, &trace[0, step, first], rules.steps * jobs
+                )
+            drive_one_period(model, block, &work.nearby, period)
+            if recording:
+                copy_rows(&block.body.touching, 1, used_lanes, contact_channel, 0)
+            if rules.end_on_contact:
+                end_on_contact(block)
+            step += 1
+
+            if count_running(&block.control) < busy:
+                for lane in range(LANES):
+                    job = job_in[lane]
+                    if job >= 0 and not block.control.running[lane]:
+                        report(block, lane, &tallies[0, job], jobs)
+                        steps[job] = block.control.steps[lane]
+                        if end_poses is not None:
+                            read_pose(&block.body, lane, &end_poses[job, 0])
+                        job_in[lane], busy = -1, busy - 1
+    PyMem_RawFree(memory)
+
+
+def recover(
+    World world not None, PackedPlan plan not None, float[::1] pose not None, uint64_t key
+):
+    if pose.shape[0] != 4 or plan.fields.count != world.model.infrared_count:
+        raise ValueError("the pose or the plan does not fit")
+    cdef const Model* model = &world.model
+    cdef Interval period = plan_interval(model, model.period_ms, model.delay_ms)
+    cdef Workspace work
+    cdef Manoeuvre manoeuvre
+    cdef int lane
+    for lane in range(LANES):
+        begin(&work.block, lane, &pose[0], key)
+        work.block.tally.touched.lane[lane] = 1  # a contact that the trial left is not a new one
+    begin_recovery(&manoeuvre)
+    while manoeuvre.state == RECOVERING:
+        perceive(model, &work.block, &work.nearby, 0)
+        recovery_step(&manoeuvre, &plan.fields, &work.block.readings)
+        for lane in range(LANES):
+            work.block.control.command[0].lane[lane] = manoeuvre.command[0]
+            work.block.control.command[1].lane[lane] = manoeuvre.command[1]
+        drive_one_period(model, &work.block, &work.nearby, period)
+    read_pose(&work.block.body, 0, &pose[0])
+    return manoeuvre.step, manoeuvre.state == FREED, <int>work.block.tally.contacts.lane[0]
+
+
+cdef class Fleet:
+    cdef World world
+    cdef Rules rules
+    cdef void* memory
+    cdef Block* blocks
+    cdef Nearby* nearby
+    cdef Py_ssize_t count, block_count
+    cdef long long[::1] clock_ms
+    cdef readonly object state
+    cdef readonly object inputs
+    cdef readonly object running
+    cdef readonly object travel_mm
+
+    def __cinit__(self, World world not None, PackedRules rules not None, Py_ssize_t count):
+        if count < 1:
+            raise ValueError("a fleet needs at least one robot")
+        self.world, self.rules = world, rules.fields
+        self.count, self.block_count = count, (count + LANES - 1) // LANES
+        self.state = np.zeros((channel_count(&self.rules), count), np.float32)
+        self.inputs = np.zeros((self.rules.input_count, count), np.float32)
+        self.running = np.zeros(count, bool)
+        self.travel_mm = np.zeros((count, 2))
+        self.clock_ms = np.zeros(count, np.longlong)
+        self.memory = allocate(self.block_count * sizeof(Block) + sizeof(Nearby))
+        self.blocks = <Block*>aligned_rows(self.memory)
+        self.nearby = <Nearby*>(self.blocks + self.block_count)
+
+    def __dealloc__(self):
+        PyMem_RawFree(self.memory)
+
+    def place(
+        self,
+        const Py_ssize_t[::1] robots not None,
+        const float[:, ::1] starts not None,
+        const uint64_t[::1] keys not None,
+    ):
+        cdef Py_ssize_t number, index
+        if not robots.shape[0] == starts.shape[0] == keys.shape[0] or starts.shape[1] != 4:
+            raise ValueError("the arrays' shapes do not agree")
+        for number in range(robots.shape[0]):
+            index = robots[number]
+            if not 0 <= index < self.count:
+                raise IndexError(f"no robot {index}")
+            begin(&self.blocks[index // LANES], index % LANES, &starts[number, 0], keys[number])
+            self.clock_ms[index] = 0
+
+    def sense(self):
+        cdef const Model* model = &self.world.model
+        cdef float[:, ::1] state = self.state, inputs = self.inputs
+        cdef unsigned char[::1] running = self.running
+        cdef Row scaled[MAX_READINGS]
+        cdef Py_ssize_t number, first
+        cdef int lane, used_lanes
+        cdef Block* block
+        cdef float* contact_channel
+        for number in range(self.block_count):
+            block, first, used_lanes = &self.blocks[number], number * LANES, self.used_lanes(number)
+            perceive(model, block, self.nearby, self.rules.read)
+            if self.rules.end_on_contact:
+                end_on_contact(block)
+            add_fitness(&block.control, &block.readings, &self.rules)
+            observe_pose(model, &block.body, model.has_lap_centre, &block.tally)
+            contact_channel = record(block, self.rules.read, used_lanes, &state[0, first], self.count)
+            copy_rows(&block.body.touching, 1, used_lanes, contact_channel, 0)
+            if self.rules.input_count:
+                feed_network(&block.readings, &self.rules, scaled)
+                copy_rows(scaled, self.rules.input_count, used_lanes, &inputs[0, first], self.count)
+            for lane in range(used_lanes):
+                running[first + lane] = block.control.running[lane]
+
+    def steer(self, const float[:, ::1] drives not None):
+        cdef const Model* model = &self.world.model
+        self.move(drives, plan_interval(model, model.period_ms, model.delay_ms), model.period_ms, 1)
+
+    def advance(self, const float[:, ::1] speeds not None, int duration_ms, int delay_ms):
+        cdef const Model* model = &self.world.model
+        if not 0 <= delay_ms <= duration_ms <= model.period_ms:
+            raise ValueError("the delay must lie within a duration of at most a period")
+        self.move(speeds, plan_interval(model, duration_ms, delay_ms), duration_ms, 0)
+
+    def tallies(self):
+        tallies = np.empty((TALLIES, self.count), np.float32)
+        cdef float[:, ::1] out = tallies
+        cdef Py_ssize_t index
+        for index in range(self.count):
+            report(&self.blocks[index // LANES], index % LANES, &out[0, index], self.count)
+        return tallies
+
+    cdef int move(
+        self, const float[:, ::1] wheels, Interval interval, int duration_ms, bint as_shares
+    ) except -1:
+        if wheels.shape[0] != self.count or wheels.shape[1] != 2:
+            raise ValueError(f"expected a left and a right value for each of {self.count} robots")
+        cdef const Model* model = &self.world.model
+        cdef double[:, ::1] travel_mm = self.travel_mm
+        cdef float limit = 1 if as_shares else self.world.top_speed
+        cdef Py_ssize_t number, index
+        cdef int lane, wheel
+        cdef double swing_mm
+        cdef Block* block
+        for number in range(self.block_count):
+            block = &self.blocks[number]
+            for lane in range(self.used_lanes(number)):
+                for wheel in range(2):
+                    block.control.command[wheel].lane[lane] = within(
+                        wheels[number * LANES + lane, wheel], limit
+                    )
+            if as_shares:
+                obey(&block.control, &block.readings, &self.rules, block.control.command)
+            look_around(model, &block.body, self.nearby)
+            drive(model, block, self.nearby, interval)
+            for lane in range(self.used_lanes(number)):
+                index = number * LANES + lane
+                swing_mm = block.body.half_turn.lane[lane] / model.half_turn_per_mm / 2
+                travel_mm[index, 0] += block.body.forward_mm.lane[lane] - swing_mm
+                travel_mm[index, 1] += block.body.forward_mm.lane[lane] + swing_mm
+                self.clock_ms[index] += duration_ms
+                block.body.tick[lane] = self.clock_ms[index] // REFRESH_MS
+        return 0
+
+    cdef int used_lanes(self, Py_ssize_t block_number) noexcept:
+        return min(self.count - block_number * LANES, <Py_ssize_t>LANES)
