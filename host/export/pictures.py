@@ -40,9 +40,10 @@ def frames(scene: Scene, stride: int = 1) -> Iterator[Image.Image]:
     for step in [*range(0, last, stride), last]:
         line(floor, scene.poses[max(step - stride, 0) : step + 1, :2], TRAIL, 1)
         frame = floor.copy()
-        for ray in scene.rays(step):
+        for ray in scene.glows(step):
             line(frame, ray, RAY, 3)
         line(frame, scene.body(step), BODY, 2)
+        line(frame, scene.spoke(step), BODY, 2)
         yield frame
 
 

@@ -1,39 +1,94 @@
 """An arena and a robot's path as plain shapes, for the terminal, figures and animations alike."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ...protocol.timing import PERIOD_S
 from ...sim import Trace
 
 Points = NDArray[np.float64]  # (count, 2)
-_ANGLES = np.linspace(0, 2 * np.pi, 25)
+Poses = NDArray[np.float64]  # (steps, 4): x, y, and the heading's cosine and sine
+_ANGLES = np.linspace(0, 2 * np.pi, 49)
 UNIT_CIRCLE = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)
+FAINTEST_READING = 0.05  # of the full scale; less is noise, and is not drawn
+
+
+class Zone(NamedTuple):
+    """A patch of floor."""
+
+    outline: Points
+    shade: float  # from 0, black, to 1, white
+    charger: bool = False
+
+
+class FloorLine(NamedTuple):
+    points: Points
+    width: float
+    shade: float = 0.0
+
+
+class Circle(NamedTuple):
+    x: float
+    y: float
+    radius: float
+
+    @property
+    def outline(self) -> Points:
+        return np.asarray(UNIT_CIRCLE * self.radius + (self.x, self.y))
+
+
+class Ray(NamedTuple):
+    """A sensor of distance along a line, in the robot's frame."""
+
+    direction_deg: float
+    length: float  # the farthest that it sees
+    origin: tuple[float, float] = (0.0, 0.0)
 
 
 @dataclass(frozen=True)
 class Scene:
-    """y points up, and headings run anticlockwise from x."""
+    """y points up, and headings run anticlockwise from x. In the robot's frame, x points ahead."""
 
     corners: tuple[tuple[float, float], tuple[float, float]]
     walls: list[Points]
     lights: list[Points]
     robot_radius: float
-    sensor_directions_deg: tuple[float, ...] = ()
+    sensor_directions_deg: tuple[float, ...] = ()  # of the trace's "proximity" readings
     full_scale: float = 1  # of those sensors
     unit: str = "mm"
-    poses: NDArray[np.float64] = field(default_factory=lambda: np.empty((0, 4)))  # x, y, cos, sin
+    poses: Poses = field(default_factory=lambda: np.empty((0, 4)))
     trace: Trace | None = None
+    zones: Sequence[Zone] = ()  # later ones lie on top
+    lines: Sequence[FloorLine] = ()
+    goals: Sequence[Circle] = ()
+    outline: Sequence[tuple[float, float]] = ()  # in the robot's frame; empty for a disc
+    sensor_positions: Sequence[tuple[float, float]] = ()  # likewise; empty: on the rim
+    rays: Sequence[Ray] = ()  # one for each of the trace's "ray" readings, which are distances
+    period_s: float = PERIOD_S
+    variant: str = ""  # what sets this kind of trial apart, such as "light on the left"
 
     def with_poses(self, poses: ArrayLike, trace: Trace | None = None) -> "Scene":
         return replace(self, poses=np.asarray(poses, np.float64), trace=trace)
 
+    def reading(self, channel: str, step: int) -> NDArray[np.float32]:
+        """A channel's values at one step; none if it was not recorded."""
+        if self.trace is None or channel not in self.trace.channels:
+            return np.empty(0, np.float32)
+        return np.asarray(self.trace[channel][0, step])
+
     def body(self, step: int) -> Points:
-        """The robot's outline, with a spoke that points ahead."""
-        x, y, cos, sin = self.poses[step]
-        outline = np.concatenate([[(0, 0)], UNIT_CIRCLE]) @ [(cos, sin), (-sin, cos)]
-        return np.asarray(outline * self.robot_radius + (x, y))
+        """The robot's outline."""
+        rim = np.array(self.outline) if len(self.outline) else UNIT_CIRCLE * self.robot_radius
+        return self._placed([*rim, rim[0]], step)
+
+    def spoke(self, step: int) -> Points:
+        """From the robot's centre to its front."""
+        front = max((x for x, _ in self.outline), default=self.robot_radius)
+        return self._placed([(0, 0), (front, 0)], step)
 
     def contacts(self, until_step: int | None = None) -> Points:
         """Where the robot's centre was as each contact began."""
@@ -42,15 +97,30 @@ class Scene:
         began = np.flatnonzero(np.diff(self.trace.contact[0, :until_step], prepend=0) > 0)
         return self.poses[np.minimum(began + 1, len(self.poses) - 1), :2]
 
-    def rays(self, step: int) -> list[Points]:
+    def glows(self, step: int) -> list[Points]:
         """A line out of each proximity sensor that sees something; longer when nearer."""
-        if self.trace is None or not self.sensor_directions_deg:
-            return []
-        x, y, cos, sin = self.poses[step]
-        angles = np.arctan2(sin, cos) + np.radians(self.sensor_directions_deg)
-        shares = self.trace.proximity[0, step] / self.full_scale
+        aims = [_unit(direction) for direction in self.sensor_directions_deg]
+        places = np.array(self.sensor_positions or np.multiply(aims, self.robot_radius))
+        shares = self.reading("proximity", step) / self.full_scale
         return [
-            np.outer([1, 1.2 + share], (np.cos(angle), np.sin(angle))) * self.robot_radius + (x, y)
-            for angle, share in zip(angles, shares, strict=True)
-            if share > 0.05
+            self._placed([place, place + aim * (0.2 + share) * self.robot_radius], step)
+            for place, aim, share in zip(places, aims, shares, strict=False)
+            if share > FAINTEST_READING
         ]
+
+    def beams(self, step: int) -> list[Points]:
+        """Each ray, as far as what it meets."""
+        return [
+            self._placed([origin, origin + _unit(direction) * min(distance, length)], step)
+            for (direction, length, origin), distance in zip(
+                self.rays, self.reading("ray", step).tolist(), strict=False
+            )
+        ]
+
+    def _placed(self, points: Sequence[ArrayLike], step: int) -> Points:
+        x, y, cos, sin = self.poses[step]
+        return np.asarray(np.array(points, float) @ [(cos, sin), (-sin, cos)] + (x, y))
+
+
+def _unit(direction_deg: float) -> NDArray[np.float64]:
+    return np.array([np.cos(np.radians(direction_deg)), np.sin(np.radians(direction_deg))])

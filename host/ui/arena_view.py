@@ -41,9 +41,15 @@ def arena_picture(
             ]
         else:
             bodies = [step]
-            layers.append(Strokes((ray.tolist() for ray in scene.rays(step)), "red", "+"))
+            layers.append(Strokes((ray.tolist() for ray in scene.glows(step)), "red", "+"))
     if bodies:
-        layers.append(Strokes((scene.body(body).tolist() for body in bodies), "bold blue", "o"))
+        layers.append(
+            Strokes(
+                (part(at).tolist() for at in bodies for part in (scene.body, scene.spoke)),
+                "bold blue",
+                "o",
+            )
+        )
     indent = " " * ((width - columns) // 2)
     picture = draw(layers, scene.corners, columns, rows, ascii_only, marks)
     return [Text.assemble(indent, line) for line in picture]
