@@ -1,4 +1,7 @@
-"""The Khepera serial protocol, with no I/O: bytes go in, messages come out, and the reverse."""
+"""Robots' protocols, with no I/O: bytes go in, messages come out, and the reverse.
+
+This is the Khepera's. `epuck` and `aseba`, which the Thymio speaks, are packages of their own.
+"""
 
 from ._commands import BAUD_RATES, BITS_PER_BYTE, COMMANDS, Command, Field, Form
 from ._lines import MAX_LINE_BYTES, LineSplitter
@@ -16,6 +19,7 @@ from ._messages import (
     parse_request,
 )
 from ._relatives import RELATIVES_BAUD, USB_NAMES, is_answer, name_relative
+from ._words import signed
 
 __all__ = [
     "BANNER",
@@ -41,4 +45,5 @@ __all__ = [
     "name_relative",
     "parse_reply",
     "parse_request",
+    "signed",
 ]

@@ -6,7 +6,6 @@ import random
 from collections import Counter, deque
 from collections.abc import Callable
 
-from ..protocol import BITS_PER_BYTE, LineSplitter
 from ..protocol.timing import PERIOD_S
 from .firmware import Firmware
 
@@ -34,8 +33,9 @@ class Cable:
         self.attach(None)
 
     def attach(self, send: Callable[[bytes], object] | None) -> None:
-        """Change hosts. What the last one left half said or unread is lost."""
-        self._send, self._splitter = send, LineSplitter()
+        """Change hosts. What the last one left unread is lost."""
+        self._send = send
+        self.firmware.host_changed()
         self._outgoing.clear()
         self._outward_free = -math.inf
 
@@ -59,27 +59,29 @@ class Cable:
         while True:
             await asyncio.sleep(PERIOD_S)
             self.firmware.catch_up(self.time_ms)
+            self._transmit(self.firmware.unprompted(), self._loop.time())
             self.on_tick()
 
     def receive(self, data: bytes) -> None:
-        for piece in data.splitlines(keepends=True):
-            arrival = max(self._loop.time(), self._inward_free) + self._seconds(len(piece))
-            self._inward_free = arrival
+        began = max(self._loop.time() + self._one_way_seconds, self._inward_free)
+        for count in range(1, len(data) + 1):
+            arrival = self._inward_free = began + self._seconds(count)
             if arrival >= self._dead_until:
-                for line in self._splitter.feed(piece):
-                    self._answer(line, arrival)
+                for request in self.firmware.hear(data[count - 1 : count]):
+                    self._answer(request, arrival)
 
-    def _answer(self, line: bytes, arrival: float) -> None:
+    def _answer(self, request: object, arrival: float) -> None:
         self.requests += 1
         if self._happens("unplug"):
             self._dead_until = arrival + self._random.uniform(*UNPLUGGED_SECONDS)
             return
         if self._happens("reboot"):
             self._dead_until = arrival + REBOOT_SECONDS
-            self._transmit(self.firmware.answer(b"restart", self._ms(arrival)), self._dead_until)
+            self.firmware.advance_to(self._ms(arrival))
+            self._transmit(self.firmware.restart(), self._dead_until)
             return
-        reply = self.firmware.answer(line, self._ms(arrival))
-        if self._happens("drop"):
+        reply = self.firmware.answer(request, self._ms(arrival))
+        if not reply or self._happens("drop"):
             return
         if self._happens("corrupt"):
             damaged = bytearray(reply)
@@ -98,6 +100,7 @@ class Cable:
 
     def _transmit(self, data: bytes, ready: float) -> None:
         timer_seconds = self.firmware.faults.usb_latency / 1000
+        ready += self._one_way_seconds
         for first in range(0, len(data), FIFO_BYTES):
             burst = data[first : first + FIFO_BYTES]
             due = self._outward_free = max(ready, self._outward_free) + self._seconds(len(burst))
@@ -118,7 +121,11 @@ class Cable:
             self._timer = self._loop.call_at(self._outgoing[0][0], self._deliver)
 
     def _seconds(self, byte_count: int) -> float:
-        return byte_count * BITS_PER_BYTE / self.baud if self.baud else 0.0
+        return byte_count * self.firmware.bits_per_byte / self.baud if self.baud else 0.0
+
+    @property
+    def _one_way_seconds(self) -> float:
+        return self.firmware.faults.round_trip / 2000
 
     def _ms(self, time: float) -> int:
         return round((time - self._epoch) * 1000)

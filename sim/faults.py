@@ -20,8 +20,9 @@ KINDS = {
     "reboot": Kind(0.0002, 1, "chance that a request reboots the robot"),
     "unplug": Kind(0.0002, 1, "chance that the cable is out for 1 to 5 s"),
     "usb-latency": Kind(16, 1000, "an adapter's latency timer, in ms"),
+    "round-trip": Kind(60, 1000, "time that a radio adds to an exchange, in ms"),
     "dead-sensor": Kind(2, 7, "the proximity sensor that reads 0"),
-    "dead-band": Kind(4, 127, "highest speed command that leaves a wheel standing"),
+    "dead-band": Kind(4, 1000, "highest speed command that leaves a wheel standing"),
     "battery": Kind(30, 1e6, "minutes until the motors have faded to nothing"),
 }
 
@@ -35,6 +36,7 @@ class Faults:
     reboot: float = 0
     unplug: float = 0
     usb_latency: float = 0
+    round_trip: float = 0
     dead_sensor: float | None = None
     dead_band: float = 0
     battery: float = math.inf
@@ -64,6 +66,6 @@ class Faults:
         return speed * (1 - min(used, 1) ** 16) if abs(speed) > self.dead_band else 0
 
     def with_dead_sensor(self, readings: list[int]) -> list[int]:
-        if self.dead_sensor is not None:
+        if self.dead_sensor is not None and self.dead_sensor < len(readings):
             readings[int(self.dead_sensor)] = 0
         return readings

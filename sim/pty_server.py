@@ -17,7 +17,7 @@ class PtyServer:
     """A pty that hosts may open one after another.
 
     With `follow_baud` the cable takes the rate that the host sets. Otherwise a host at another
-    rate gets no answer, as from a real robot.
+    rate gets no answer, as from a real robot's UART.
     """
 
     def __init__(self, cable: Cable, follow_baud: bool, renamed: Callable[[str], object]) -> None:
@@ -59,9 +59,10 @@ class PtyServer:
             return
         self._release()  # so that this host's leaving shows
         cable, host_baud = self._cable, RATES.get(termios.tcgetattr(self._master)[5])
-        if self._follow_baud:
-            cable.baud = host_baud or cable.baud
-        cable.misheard = not self._follow_baud and cable.baud not in (0, host_baud)
+        if cable.firmware.has_uart:
+            if self._follow_baud:
+                cable.baud = host_baud or cable.baud
+            cable.misheard = not self._follow_baud and cable.baud not in (0, host_baud)
         if not cable.misheard:
             cable.receive(data)
         if wait_seconds := self._cable.wait_seconds:

@@ -51,7 +51,7 @@ def run_in_virtual_time(main: Coroutine[Any, Any, T]) -> T:
 
 
 class SocketPairPort:
-    """An opener for `Khepera`, which connects it to a cable on the same loop."""
+    """An opener for a driver, which connects it to a cable on the same loop."""
 
     def __init__(self, cable: Cable) -> None:
         self.cable = cable

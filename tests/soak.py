@@ -24,14 +24,16 @@ class Witness:
     def __init__(self, firmware):
         self.steps, self._answer, self._proximity = deque(maxlen=4000), firmware.answer, None
         self.wrong_digits = self.checked_trials = 0
-        firmware.answer = self
+        self._restart, firmware.answer, firmware.restart = firmware.restart, self, self.restart
+
+    def restart(self):
+        self.steps.append((0, None, None))
+        return self._restart()
 
     def __call__(self, line, time_ms):
         answer = self._answer(line, time_ms)
         reply = parse_reply(answer.strip())
-        if line == b"restart":
-            self.steps.append((time_ms, None, None))
-        elif isinstance(reply, Reply) and reply.letter == "N":
+        if isinstance(reply, Reply) and reply.letter == "N":
             self._proximity = reply.values
         elif line.startswith(b"D") and self._proximity:  # and not a repeat
             self.steps.append((time_ms, tuple(map(int, line.split(b",")[1:])), self._proximity))

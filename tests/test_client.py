@@ -13,7 +13,6 @@ import serial
 from khevo import InputError, Khepera
 from khevo.host.link import LinkLost, Rebooted, Refused
 from khevo.host.tether.simulated import make_firmware
-from khevo.sim.faults import Faults
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import RobotOnPty, cabled, experiment, run_khevo, started, wait_until
 
@@ -76,28 +75,6 @@ def test_bytes_are_paced_at_the_baud_rate(baud):
     assert run_in_virtual_time(timed()) == pytest.approx(
         len("G,1234567,7654321\ng\r\n") * 11 / baud
     )
-
-
-@pytest.mark.parametrize("fault", ["late", "double", "drop"])
-def test_an_old_reply_is_never_taken_for_a_new_one(fault):
-    firmware = make_firmware(experiment())
-
-    async def talk():
-        async with cabled(firmware, 38400) as (robot, cable):
-            firmware.faults, answered = Faults(**{fault: 0.1}), 0
-            for count in range(600):
-                firmware.set_counters(count, count)
-                try:
-                    assert await robot.read_counters() == (count, count)
-                    answered += 1
-                except LinkLost:
-                    await asyncio.sleep(0.5)
-            firmware.faults = Faults()
-            await asyncio.sleep(1)
-            return answered, cable.faults_acted[fault]
-
-    answered, acted = run_in_virtual_time(talk())
-    assert answered > 500 and acted > 50
 
 
 async def test_the_baud_rate_is_found_and_the_port_is_ours_alone():

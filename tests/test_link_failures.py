@@ -49,7 +49,11 @@ def test_another_robot_is_named_and_left_as_it_was(name, answers, lost_answers):
 
     def answer(line, _time_ms):
         heard.append(line)
-        return answers.get(line, b"") + b"\r\n" if len(heard) > lost_answers else b""
+        return (
+            answers.get(line if line.isalpha() else b"?", b"") + b"\r\n"
+            if len(heard) > lost_answers
+            else b""
+        )
 
     async def connect():
         await Khepera("port", opener=SocketPairPort(Cable(firmware)), guarded=False).__aenter__()
@@ -57,7 +61,8 @@ def test_another_robot_is_named_and_left_as_it_was(name, answers, lost_answers):
     firmware.answer = answer
     with pytest.raises(InputError, match=name):
         run_in_virtual_time(connect())
-    assert set(heard) <= ({b"?", b"N"} if "puck" in name else {b"?", b"N", b"B"})
+    commands = {line for line in heard if line[:1].isalpha()}
+    assert commands <= ({b"N"} if "puck" in name else {b"N", b"B"})
 
 
 async def test_an_e_puck_hears_nothing_at_a_wrong_baud_rate():
@@ -90,7 +95,7 @@ def test_a_bridge_that_goes_silent_is_dialled_again(ending):
     async def talk():
         async with cabled(firmware, 38400) as (robot, _):
             await robot.set_speeds(9, 9)
-            robot._link.transport.write = lambda _: None
+            robot._wire.transport.write = lambda _: None
             if ending == "reconnect":
                 await asyncio.wait_for(Rig(robot, experiment(), Attendant(print)).prepare(), 60)
                 assert firmware.commanded == (0, 0)
@@ -104,7 +109,7 @@ def test_another_robot_on_the_lost_port_is_waited_out():
 
     async def talk():
         async with cabled(firmware, 38400) as (robot, _):
-            robot._link.transport.abort()
+            robot._wire.transport.abort()
             firmware.answer = lambda *_: b"z,Command not found\r\n"
             with pytest.raises(LinkLost, match="e-puck"):
                 await robot.reconnect()
@@ -248,13 +253,13 @@ def test_lamp_is_refused_at_9600_baud():
 def drive(steps, during_step):
     async def run():
         async with cabled(make_firmware(experiment())) as (robot, _):
-            loop, read = ControlLoop(robot), robot.read_speeds
+            loop, read = ControlLoop(robot), robot.read
 
-            async def read_speeds():
+            async def slow_read(groups):
                 await asyncio.sleep(during_step(loop.steps) or 0)
-                return await read()
+                return await read(groups)
 
-            robot.read_speeds = read_speeds
+            robot.read = slow_read
             await loop.run(lambda _: ((5, 5), loop.steps < steps - 1))
 
     run_in_virtual_time(run())

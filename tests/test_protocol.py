@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from khevo.host.link import LinkError
-from khevo.host.link.exchange import MAX_QUEUED_LINES, Link
+from khevo.host.link.exchange import Exchanges
+from khevo.host.link.wire import MAX_KEPT_BYTES, Wire
 from khevo.host.tether.simulated import make_firmware
 from khevo.protocol import (
     COMMANDS,
@@ -126,16 +127,17 @@ def test_the_host_neither_hangs_nor_stays_confused(bursts, sizes):
                 asyncio.get_running_loop().call_soon(self.link.data_received, piece)
 
     async def talk():
-        link, reply = Link(38400), None
+        link, reply = Wire(38400), None
+        exchanges = Exchanges(link)
         link.connection_made(Babbler(link))
         async with asyncio.timeout(60):
             for _ in range(len(bursts) + 3):
                 try:
-                    reply = await link.exchange(Request("E"))
+                    reply = await exchanges.exchange(Request("E"))
                 except LinkError:
                     reply = None
         link.data_received(b"n,1\n" * 10_000)
-        assert len(link._lines) <= MAX_QUEUED_LINES
+        assert len(link.unread) <= MAX_KEPT_BYTES
         return reply
 
     assert run_in_virtual_time(talk()) == Reply("E", (7, -7))

@@ -64,14 +64,14 @@ def test_a_bad_cable_loses_no_trial_and_spoils_none_unnoticed():
 def test_a_late_step_is_counted_and_never_followed_by_a_burst():
     async def run(delay_seconds):
         async with cabled(make_firmware(experiment()), 38400) as (robot, _):
-            loop, starts, read = ControlLoop(robot), [], robot.read_speeds
+            loop, starts, read = ControlLoop(robot), [], robot.read
 
-            async def slow_read():
+            async def slow_read(groups):
                 starts.append(asyncio.get_running_loop().time())
                 await asyncio.sleep(delay_seconds * (len(starts) == 5))
-                return await read()
+                return await read(groups)
 
-            robot.read_speeds = slow_read
+            robot.read = slow_read
             await loop.run(lambda _: ((5, 5), len(starts) < 20))
             return np.diff(starts), loop.timing.overruns
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...sim import Profile
 from ..base.errors import KhevoError
-from ..link import ControlLoop, Khepera, Readings, Spoiled
+from ..link import ControlLoop, Khepera, Readings, Spoiled, Wheels
 from ..tasks.driving.odometry import Reals
 from ..tether import Rig
 
@@ -58,7 +58,7 @@ class _TimedLoop(ControlLoop):
     async def read(self) -> Readings:
         robot, clock = self.robot, asyncio.get_running_loop().time
         first, speeds = clock(), await robot.read_speeds()
-        second, self.counters = clock(), await robot.read_counters()
+        second, self.counters = clock(), Wheels(*(await robot.read(["counters"]))["counters"])
         self.times_s = first, second, clock()
         return Readings(speeds, await robot.read_proximity(), ())
 

@@ -1,13 +1,19 @@
-"""The serial link and the control loop. They know the protocol, and nothing of evolution."""
+"""The serial link and the control loop. They know the protocols, and nothing of evolution."""
 
+from .connecting import connect
+from .driver import Driver, Wheels
+from .epuck import EPuck
 from .errors import BadReply, LinkError, LinkLost, PortError, Rebooted, Refused, WrongRobot
-from .khepera import Khepera, Wheels, WheelStatus
+from .khepera import Khepera, WheelStatus
 from .loop import PERIOD_SECONDS, ControlLoop, Readings, Spoiled, Step
+from .thymio import Thymio
 
 __all__ = [
     "PERIOD_SECONDS",
     "BadReply",
     "ControlLoop",
+    "Driver",
+    "EPuck",
     "Khepera",
     "LinkError",
     "LinkLost",
@@ -17,7 +23,9 @@ __all__ = [
     "Refused",
     "Spoiled",
     "Step",
+    "Thymio",
     "WheelStatus",
     "Wheels",
     "WrongRobot",
+    "connect",
 ]

@@ -28,4 +28,4 @@ class PortError(InputError):
 
 
 class WrongRobot(InputError):
-    """Something answered, but it is no Khepera I or II."""
+    """Something answered, but it is not a robot that was asked for."""

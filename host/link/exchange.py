@@ -1,15 +1,11 @@
-"""One request in flight, and never an old reply taken for a new one.
+"""The Khepera's exchanges: one request in flight, and never an old reply taken for a new one.
 
-Replies carry no sequence number, but they come in order. So after any doubt the link asks a
+Replies carry no sequence number, but they come in order. So after any doubt the host asks a
 question that no earlier one could be answered like, and all that precedes its answer is old.
 """
 
 import asyncio
-import math
 from collections import deque
-from collections.abc import Callable
-from contextlib import suppress
-from typing import cast
 
 from ...protocol import (
     BITS_PER_BYTE,
@@ -22,49 +18,23 @@ from ...protocol import (
     Restart,
     parse_reply,
 )
-from .errors import BadReply, LinkLost, Rebooted, Refused
+from .errors import BadReply, Rebooted, Refused
+from .wire import Tap as Tap
+from .wire import Wire
 
 MARKERS = "BEHKO"  # they only read, and the shortest come first
-SLACK_SECONDS = 0.04  # beyond the bytes' own time: two ticks of a USB adapter's timer, and a little
-QUIET_SECONDS = 0.5  # after this, what was asked is taken for lost
-MAX_DRAIN_SECONDS = 2.0
 MAX_QUEUED_LINES = 64
 
-Tap = Callable[[str, bytes], object]  # ">" for sent or "<" for received, and the bytes
 
-
-class Link(asyncio.Protocol):
-    def __init__(
-        self, baud: int, tap: Tap | None = None, lost: Callable[[], object] = lambda: None
-    ) -> None:
-        self.baud, self.slack_seconds = baud, SLACK_SECONDS
-        self.transport: asyncio.Transport | None = None
-        self.closed = asyncio.Event()
-        self.rebooted = False  # until an exchange has reported it
-        self.answered_at = -math.inf  # by the loop's clock
-        self.byte_count = 0  # both ways
-        self._tap, self._lost, self._splitter = tap, lost, LineSplitter()
+class Exchanges:
+    def __init__(self, wire: Wire) -> None:
+        self._wire, self._splitter = wire, LineSplitter()
         self._lines: deque[bytes] = deque(maxlen=MAX_QUEUED_LINES)
-        self._news, self._turn = asyncio.Event(), asyncio.Lock()
+        self._rebooted = False  # until an exchange has reported it
         self._in_doubt = True
         # The letters of the last sure reply, and of all that was asked since: first, the greeting.
         self._may_come = {"B", "N"}
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self.transport = cast(asyncio.Transport, transport)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self.transport = None
-        self._lost()
-        self.closed.set()
-        self._news.set()
-
-    def data_received(self, data: bytes) -> None:
-        if self._tap:
-            self._tap("<", data)
-        self.byte_count += len(data)
-        self._lines.extend(self._splitter.feed(data))
-        self._news.set()
+        wire.take()
 
     def doubt(self) -> None:
         """Resynchronise before the next exchange."""
@@ -73,7 +43,8 @@ class Link(asyncio.Protocol):
     async def exchange(self, request: Request) -> Reply:
         """Raises BadReply, Rebooted or LinkLost. After those, or cancelling, it is usable again."""
         data = request.encode()
-        async with self._turn:
+        async with self._wire.turn:
+            self._collect()
             # A doubled reply would pass for the answer to the same question asked again.
             repeated = request.letter in self._may_come and COMMANDS[request.letter].results
             if self._in_doubt or repeated or self._lines or self._splitter.pending:
@@ -84,39 +55,16 @@ class Link(asyncio.Protocol):
             self._in_doubt = False
             return reply
 
-    async def overhear(self, data: bytes, seconds: float) -> list[bytes]:
-        """Send raw bytes, and return the lines up to the first answer or the time's end."""
-        async with self._turn:
-            self._forget()
-            self.send(data)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    return [await self._next_line(), *self._lines]
-            return []
-
-    def send(self, data: bytes) -> None:
-        if self.transport is None:
-            raise LinkLost("the port has closed")
-        if self._tap:
-            self._tap(">", data)
-        self.byte_count += len(data)
-        self.transport.write(data)
-
     async def _resynchronise(self, next_letter: str) -> None:
         if set(MARKERS) <= self._may_come | {next_letter}:
-            await self._drain()
+            await self._wire.wait_for_quiet()
             self._may_come = set()
         self._forget()
         marker = next(m for m in MARKERS if m not in self._may_come and m != next_letter)
         await self._ask(Request(marker).encode(), marker, patient=True)
 
-    async def _drain(self) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(MAX_DRAIN_SECONDS):
-                while True:
-                    self._parse(await asyncio.wait_for(self._next_line(), QUIET_SECONDS))
-
     def _forget(self) -> None:
+        self._collect()
         while self._lines:
             self._parse(self._lines.popleft())
         self._splitter, self._in_doubt = LineSplitter(), True
@@ -127,14 +75,15 @@ class Link(asyncio.Protocol):
             len(data) + COMMANDS[letter].longest_reply + patient * COMMANDS["N"].longest_reply
         )
         self._may_come.add(letter)
-        self.send(data)
+        wire = self._wire
+        wire.send(data)
         try:
-            async with asyncio.timeout(self.slack_seconds + byte_count * BITS_PER_BYTE / self.baud):
+            async with asyncio.timeout(wire.slack_seconds + byte_count * BITS_PER_BYTE / wire.baud):
                 while True:
                     message = self._parse(await self._next_line())
                     if isinstance(message, Reply) and message.letter == letter:
                         self._may_come = {letter}
-                        self.answered_at = asyncio.get_running_loop().time()
+                        wire.note_answer()
                         return message
                     if not patient:
                         self._report_reboot()
@@ -147,18 +96,20 @@ class Link(asyncio.Protocol):
 
     def _parse(self, line: bytes) -> Reply | Restart | Refusal | Garbled:
         message = parse_reply(line)
-        self.rebooted |= isinstance(message, Restart)
+        self._rebooted |= isinstance(message, Restart)
         return message
 
     def _report_reboot(self) -> None:
-        if self.rebooted:
-            self.rebooted = False
+        if self._rebooted:
+            self._rebooted = False
             raise Rebooted("the robot rebooted")
 
     async def _next_line(self) -> bytes:
+        self._collect()
         while not self._lines:
-            if self.transport is None:
-                raise LinkLost("the port has closed")
-            self._news.clear()
-            await self._news.wait()
+            await self._wire.more()
+            self._collect()
         return self._lines.popleft()
+
+    def _collect(self) -> None:
+        self._lines.extend(self._splitter.feed(self._wire.take()))

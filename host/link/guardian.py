@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import guardian_process
 from .errors import PortError
@@ -41,6 +41,11 @@ def _apart_with(port_descriptor: int) -> dict[str, Any]:
     return {"pass_fds": [port_descriptor], "start_new_session": True}
 
 
+class StopOrder(NamedTuple):
+    request: bytes  # stops the motors, whatever was sent before it
+    confirmation: bytes  # is in the robot's answer
+
+
 class Guardian:
     def __init__(self) -> None:
         self._process: subprocess.Popen[bytes] | None = None
@@ -50,12 +55,13 @@ class Guardian:
     def process_id(self) -> int | None:
         return self._process.pid if self._process else None
 
-    async def start(self, port_descriptor: int) -> None:
-        self._port_descriptor, self._host_id = port_descriptor, os.getpid()
+    async def start(self, port_descriptor: int, stop: StopOrder) -> None:
+        self._port_descriptor, self._stop, self._host_id = port_descriptor, stop, os.getpid()
+        arguments = str(port_descriptor), stop.request.hex(), stop.confirmation.hex()
         _port_descriptors.add(port_descriptor)
         try:
             self._process = process = subprocess.Popen(
-                [sys.executable, "-I", "-S", guardian_process.__file__, str(port_descriptor)],
+                [sys.executable, "-I", "-S", guardian_process.__file__, *arguments],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
@@ -76,7 +82,7 @@ class Guardian:
         """Start it again if something has killed it."""
         process = self._process
         if process and process.stdin and not process.stdin.closed and process.poll() is not None:
-            await self.start(self._port_descriptor)
+            await self.start(self._port_descriptor, self._stop)
             process.stdin.close()
 
     def beat(self) -> None:

@@ -3,12 +3,11 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ...protocol import BAUD_RATES, BITS_PER_BYTE, COMMANDS
+from .driver import Driver
 from .errors import LinkError
-from .khepera import Khepera
 
 PERIOD_SECONDS = 0.1
 OVERRUN_SECONDS = 0.02  # a step that starts later than this starts the schedule afresh
@@ -33,11 +32,6 @@ class Readings(NamedTuple):
 Step = Callable[[Readings], tuple[tuple[int, int], bool]]  # the command, and whether to go on
 
 
-class _Timed(NamedTuple):
-    seconds: float
-    byte_count: int
-
-
 class Timing:
     """The last minute's steps, in seconds."""
 
@@ -49,16 +43,16 @@ class Timing:
 
 
 class ControlLoop:
-    def __init__(self, robot: Khepera, *, ambient: bool = False) -> None:
-        self.robot, self.ambient = robot, ambient
+    def __init__(self, robot: Driver, *, ambient: bool = False) -> None:
+        self.robot = robot
+        self.groups = ["speed", "proximity", "ambient"] if ambient else ["speed", "proximity"]
         self.timing = Timing()
         self.steps = 0
 
     async def read(self) -> Readings:
-        robot = self.robot
-        speed = await robot.read_speeds()
-        ambient = await robot.read_ambient() if self.ambient else ()
-        return Readings(speed, await robot.read_proximity(), ambient)
+        readings = await self.robot.read(self.groups)
+        left, right = readings["speed"]
+        return Readings((left, right), readings["proximity"], readings.get("ambient", ()))
 
     async def run(self, step: Step) -> None:
         """Call `step` each period until it is done, hold its last command a period, and stop.
@@ -92,7 +86,7 @@ class ControlLoop:
             require_timely()
             command, going = step(readings)
             robot.guardian.beat()
-            await robot.set_speeds(*command)
+            await robot.command(*command)
             require_timely()
             commanded = clock()
             self.steps += 1
@@ -109,39 +103,8 @@ class ControlLoop:
             raise Spoiled(f"the steps ran slow, and lost {lost_seconds:.2f} s")
 
     async def measure_step_seconds(self, count: int = 5) -> float:
-        """How long a step takes on this link when every number in it is at its longest.
-
-        Beside a wall or under a lamp, replies are twice as long as in the open. So steps are timed
-        with the motors off, and the time of the bytes that they lacked is added.
-        """
-        robot = self.robot
-        exchanges: dict[str, Callable[[], Awaitable[object]]] = {
-            "E": robot.read_speeds,
-            **({"O": robot.read_ambient} if self.ambient else {}),
-            "N": robot.read_proximity,
-            "D": lambda: robot.set_speeds(0, 0),
-        }
-        rounds = [
-            {key: await self._timed(ask) for key, ask in exchanges.items()} for _ in range(count)
-        ]
-        # The quickest of each, since a busy computer or a lost reply says nothing of the link.
-        quickest = {letter: min(timed[letter] for timed in rounds) for letter in exchanges}
-        byte_seconds = BITS_PER_BYTE / (robot.baud or min(BAUD_RATES))
-        if not robot.baud:  # behind a bridge, the rate shows in how much longer more bytes take
-            more_bytes = max(quickest["N"].byte_count - quickest["E"].byte_count, 1)
-            longer_seconds = max(quickest["N"].seconds - quickest["E"].seconds, 0)
-            byte_seconds = min(longer_seconds / more_bytes, byte_seconds)
-        return sum(
-            max(seconds - byte_count * byte_seconds, 0)
-            + (COMMANDS[letter].longest_request + COMMANDS[letter].longest_reply) * byte_seconds
-            for letter, (seconds, byte_count) in quickest.items()
-        )
-
-    async def _timed(self, exchange: Callable[[], Awaitable[object]]) -> _Timed:
-        clock = asyncio.get_running_loop().time
-        began, byte_count = clock(), self.robot.byte_count
-        await exchange()
-        return _Timed(clock() - began, self.robot.byte_count - byte_count)
+        """How long a step takes on this link when every number in it is at its longest."""
+        return await self.robot.measure_step_seconds(self.groups, count)
 
 
 def _slept_seconds() -> float:

@@ -1,12 +1,22 @@
-"""The simulated Khepera's answers to the serial protocol. It does no I/O and reads no clock."""
+"""The simulated Khepera I or II."""
 
 from collections.abc import Sequence
 
-from ..protocol import BANNER, COMMANDS, NO_TURRET, Refusal, Reply, Restart, parse_request
-from ..protocol.timing import PERIOD_MS
-from .faults import Faults
-from .robot import Robot
-from .trapezoid import TICK_MS, Trapezoid
+from ...protocol import (
+    BANNER,
+    BAUD_RATES,
+    BITS_PER_BYTE,
+    COMMANDS,
+    NO_TURRET,
+    LineSplitter,
+    Refusal,
+    Reply,
+    Restart,
+    parse_request,
+    signed,
+)
+from ..trapezoid import TICK_MS, Trapezoid
+from .base import Firmware
 
 VERSIONS = "5.02", "5.01"
 DEFAULT_TRAPEZOID = 20, 64
@@ -15,20 +25,24 @@ FULL_PWM = 255
 IDLE_ANALOG = 512
 
 
-class Firmware:
+class KheperaFirmware(Firmware):
     """Each command in the protocol's table is the method of the same name."""
 
-    def __init__(self, robot: Robot, faults: Faults | None = None) -> None:
-        self.robot, self.faults = robot, faults or Faults()
-        self._sensed_ms, self._next_tick_ms = -PERIOD_MS, 0
-        self.restart()
+    name, baud, bits_per_byte, has_uart = "Khepera", BAUD_RATES[0], BITS_PER_BYTE, True
 
     def restart(self) -> bytes:
         self.leds, self._bus = [False, False], [0] * 64
-        self._trapezoids = [DEFAULT_TRAPEZOID] * 2
+        self._trapezoids, self._next_tick_ms = [DEFAULT_TRAPEZOID] * 2, 0
         self.set_speeds(0, 0)
         self.set_counters(0, 0)
+        self.host_changed()
         return BANNER
+
+    def hear(self, data: bytes) -> list[bytes]:
+        return self._splitter.feed(data)
+
+    def host_changed(self) -> None:
+        self._splitter = LineSplitter()
 
     def answer(self, line: bytes, time_ms: int) -> bytes:
         self.advance_to(time_ms)
@@ -53,19 +67,9 @@ class Firmware:
             robot.advance_to(min(time_ms, self._next_tick_ms))
         robot.advance_to(time_ms)
 
-    def catch_up(self, time_ms: int) -> None:
-        """Advance by whole periods only, which leaves later results as they would have been."""
-        behind_ms = time_ms - self.robot.time_ms
-        self.advance_to(time_ms - behind_ms % PERIOD_MS if behind_ms > 0 else time_ms)
-
-    def _drive(self, speeds: Sequence[float], from_ms: int) -> None:
-        self.robot.drive([self.faults.delivered_speed(speed, from_ms) for speed in speeds], from_ms)
-
     def set_speeds(self, left: float, right: float) -> None:
         self._moves: list[Trapezoid] = []
-        self.commanded = left, right
-        # The profile's delay counts from the last reading, and a paced wire uses up most of it.
-        self._drive(self.commanded, self._sensed_ms + self.robot.profile.delay_ms)
+        self._command(left, right)
 
     def set_pwm(self, left: int, right: int) -> None:
         limit = self.robot.profile.speed_limit
@@ -88,7 +92,7 @@ class Firmware:
 
     def read_counters(self) -> list[int]:
         wheels = zip(self.robot.pulses, self._offsets, strict=True)
-        return [(at + offset + 2**31) % 2**32 - 2**31 for at, offset in wheels]
+        return [signed(at + offset, 32) for at, offset in wheels]
 
     def read_speeds(self) -> list[int]:
         return self.robot.read("speed")
@@ -105,10 +109,6 @@ class Firmware:
             else:
                 status += [0, SPEED_MODE, round(self.commanded[wheel] - speed)]
         return status
-
-    def read_proximity(self) -> list[int]:
-        self._sensed_ms = self.robot.time_ms
-        return self.faults.with_dead_sensor(self.robot.read("proximity"))
 
     def read_ambient(self) -> list[int]:
         return self.robot.read("ambient")
