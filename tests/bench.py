@@ -11,7 +11,7 @@ from khevo.sim.virtual_time import SocketPairPort
 class BenchRobot:
     def __init__(self, **readings):
         self.readings, self.time_ms, self.pulses = {"speed": (0, 0)} | readings, 0, (0, 0)
-        self.profile = SimpleNamespace(delay_ms=0)
+        self.profile = SimpleNamespace(delay_ms=0, sensor_groups=readings)
 
     def read(self, group):
         return list(self.readings[group])

@@ -14,7 +14,7 @@ from khevo.host.calibration.twin import rehearse
 from khevo.host.tether import Attendant, Rig
 from khevo.sim import Arena, pose_from_degrees
 from khevo.sim.faults import Faults
-from khevo.sim.firmware import Firmware
+from khevo.sim.firmware import firmware_for
 from khevo.sim.robot import Robot
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import RobotOnPty, cabled, experiment, run_khevo, settings
@@ -24,7 +24,7 @@ def calibrated(hidden, faults=None, baud=38400, changes=None):
     e = experiment(changes)
 
     async def measure():
-        async with cabled(Firmware(Robot(e.arena, hidden, 1), faults), baud) as (robot, _):
+        async with cabled(firmware_for(Robot(e.arena, hidden, 1), faults), baud) as (robot, _):
             return await survey(Rig(robot, e, Attendant(print)), e.robot)
 
     return fit_survey(
@@ -71,7 +71,7 @@ def test_a_wall_just_out_of_sight_is_looked_for():
 
 def test_with_no_wall_in_reach_there_is_no_profile():
     e = experiment({"arena.name": "box"})
-    with RobotOnPty(Firmware(Robot(e.arena, e.robot))) as robot:
+    with RobotOnPty(firmware_for(Robot(e.arena, e.robot))) as robot:
         assert "no wall in reach" in run_khevo("calibrate", "--port", robot.port, status=1).stderr
         assert not robot.driving
     assert not list(Path().iterdir())
@@ -123,7 +123,7 @@ def test_a_damaged_table_is_read_or_refused_in_words(at, length, text):
 def test_the_twin_needs_a_twentieth_of_the_papers_time():
     hidden = experiment({"robot.profile": "khepera2"})
     told = experiment({"robot.diameter_mm": 70}, "twin")
-    evolution = rehearse(Firmware(Robot(hidden.arena, hidden.robot)), told)
+    evolution = rehearse(firmware_for(Robot(hidden.arena, hidden.robot)), told)
     assert evolution.experiment.robot.floor == pytest.approx(hidden.robot.floor, abs=4)
     assert evolution.latest.robot_seconds < 73 * 60 / 20
     assert hidden.simulation().retest(evolution.champion, 100).mean > 65  # the ES's median here

@@ -234,7 +234,7 @@ def test_the_link_is_judged_by_its_longest_step(baud, ambient, told_baud):
     async def measure():
         async with cabled(make_firmware(experiment()), baud) as (robot, _):
             robot.baud = baud if told_baud else None
-            return await ControlLoop(robot, ambient=ambient).measure_step_seconds()
+            return await ControlLoop(robot, ["ambient"] * ambient).measure_step_seconds()
 
     assert run_in_virtual_time(measure()) == pytest.approx(len(longest) * 11 / baud, rel=0.01)
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from ...protocol import BAUD_RATES
+from ...protocol.epuck import MODELS
 from ...sim.cable import Cable
 from ...sim.faults import Faults
+from ...sim.firmware import EPuckFirmware
 from ...sim.tcp_server import serve_tcp
 from ..base.errors import InputError
 from ..base.files import file_errors
@@ -25,10 +26,16 @@ async def serve(
     link: Path | None,
     tcp_port: int | None,
     shutdown: Shutdown,
+    epuck_model: str | None = None,
 ) -> None:
     """Until cancelled."""
     firmware = make_firmware(experiment, faults)
-    cable = Cable(firmware, BAUD_RATES[0] if baud is None else baud, experiment.seed)
+    name = firmware.name
+    if epuck_model:
+        if not isinstance(firmware, EPuckFirmware):
+            raise InputError("--model is of an e-puck; add --set robot.profile=epuck")
+        firmware.model = MODELS[epuck_model]
+    cable = Cable(firmware, firmware.baud if baud is None else baud, experiment.seed)
     with ExitStack() as stack:
         if tcp_port is None:
             port = stack.enter_context(_pty(cable, baud is None, link))
@@ -40,7 +47,7 @@ async def serve(
                 raise InputError(f"cannot listen on port {tcp_port}: {cause}") from None
             stack.callback(server.close)
             port = f"socket://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        print(printable(f"A simulated Khepera (seed {experiment.seed}) is on {port}"), flush=True)
+        print(printable(f"A simulated {name} (seed {experiment.seed}) is on {port}"), flush=True)
         if has_screen():
             from ..ui.screen import Screen, make_console
             from ..ui.simulated_view import SimulatedRobotView

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...sim import Profile
 from ..base.errors import KhevoError
-from ..link import ControlLoop, Khepera, Readings, Spoiled, Wheels
+from ..link import ControlLoop, Driver, Khepera, Readings, Spoiled, Wheels
 from ..tasks.driving.odometry import Reals
 from ..tether import Rig
 
@@ -51,7 +51,7 @@ class Survey(NamedTuple):
 class _TimedLoop(ControlLoop):
     """Also reads the counters, and notes when it asked for what."""
 
-    def __init__(self, robot: Khepera) -> None:
+    def __init__(self, robot: Driver) -> None:
         super().__init__(robot)
         self.times_s, self.counters = (0.0, 0.0, 0.0), (0, 0)
 
@@ -69,6 +69,7 @@ async def survey(rig: Rig, guess: Profile) -> Survey:
     loop = rig.loop
 
     async def attempt() -> Survey:
+        assert isinstance(rig.robot, Khepera)
         await rig.robot.set_counters(0, 0)
         surveyor = _Surveyor(loop, guess.wheel_base_mm)
         await rig.run(surveyor.step)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from ...protocol import BAUD_RATES
+from ...protocol.epuck import MODELS
 from . import options
 
 
@@ -18,15 +19,16 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--baud",
         type=int,
         choices=[0, *sorted(BAUD_RATES)],
-        help="the robot's rate; 0: no pacing (default: the host's on a pty, 38400 on TCP)",
+        help="the robot's rate; 0: no pacing (default: its usual; a Khepera on a pty, the host's)",
     )
+    parser.add_argument("--model", choices=MODELS, help="an e-puck's firmware (default: 2)")
     parser.add_argument(
         "--fault",
         action="append",
         default=[],
         metavar="KIND[=VALUE]",
         help="drop, corrupt, late, double, reboot or unplug (=chance for each request), "
-        "usb-latency (=ms), dead-sensor (=number), dead-band (=speed) "
+        "usb-latency or round-trip (=ms), dead-sensor (=number), dead-band (=speed) "
         "or battery (=minutes); may be repeated",
     )
     options.add_changes(parser)
@@ -46,5 +48,13 @@ def run(arguments: Namespace) -> None:
     except ValueError as error:
         raise InputError(f"--fault: {error}") from None
     with Shutdown() as shutdown:
-        serving = serve(experiment, faults, arguments.baud, arguments.link, arguments.tcp, shutdown)
+        serving = serve(
+            experiment,
+            faults,
+            arguments.baud,
+            arguments.link,
+            arguments.tcp,
+            shutdown,
+            arguments.model,
+        )
         run_until_signalled(serving, shutdown)

@@ -1,15 +1,14 @@
 """The serial link and the control loop. They know the protocols, and nothing of evolution."""
 
-from .connecting import connect
+from .connecting import connect, identify
 from .driver import Driver, Wheels
 from .epuck import EPuck
 from .errors import BadReply, LinkError, LinkLost, PortError, Rebooted, Refused, WrongRobot
 from .khepera import Khepera, WheelStatus
-from .loop import PERIOD_SECONDS, ControlLoop, Readings, Spoiled, Step
+from .loop import ControlLoop, Readings, Spoiled, Step
 from .thymio import Thymio
 
 __all__ = [
-    "PERIOD_SECONDS",
     "BadReply",
     "ControlLoop",
     "Driver",
@@ -28,4 +27,5 @@ __all__ = [
     "Wheels",
     "WrongRobot",
     "connect",
+    "identify",
 ]

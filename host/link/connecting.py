@@ -15,6 +15,13 @@ from .wire import Tap
 DRIVERS: dict[str, type[Driver]] = {driver.name: driver for driver in (Khepera, EPuck, Thymio)}
 
 
+async def identify(port: str, baud: int | None = None) -> type[Driver]:
+    """Which kind of robot is there. Nothing in it is changed, and it is not even stopped."""
+    wire, identity = await Port(port).find(baud)
+    await wire.close()
+    return DRIVERS[identity.name]
+
+
 @asynccontextmanager
 async def connect(
     port: str | os.PathLike[str],

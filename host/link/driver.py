@@ -39,6 +39,9 @@ class Driver(ABC):
     name: ClassVar[str]
     protocol: ClassVar[str]  # as a profile names it
     groups: ClassVar[tuple[str, ...]]  # that `read` can give
+    infrared_count: ClassVar[int]
+    speed_limit: ClassVar[int]
+    cure_for_slowness: ClassVar[str]
 
     def __init__(
         self,

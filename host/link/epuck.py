@@ -39,7 +39,7 @@ class EPuck(RadioDriver):
 
     name, protocol = EPUCK, "epuck"
     groups = "speed", "proximity", "ambient", "floor", "counters"
-    speed_limit = 1000
+    infrared_count, speed_limit = 8, 1000
 
     async def read_ambient(self) -> tuple[int, ...]:
         """From 0 to 4095, and smaller when brighter."""

@@ -19,7 +19,6 @@ from ...protocol import (
     parse_reply,
 )
 from .errors import BadReply, Rebooted, Refused
-from .wire import Tap as Tap
 from .wire import Wire
 
 MARKERS = "BEHKO"  # they only read, and the shortest come first

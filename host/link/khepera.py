@@ -39,6 +39,10 @@ class Khepera(Driver):
     """
 
     name, protocol, groups = KHEPERA, "khepera", tuple(LETTERS)
+    infrared_count, speed_limit = 8, 127
+    cure_for_slowness = (
+        "Set the robot to a higher baud rate, or lower the USB adapter's latency timer."
+    )
     versions: tuple[str, ...] = "", ""  # of the BIOS and the protocol
 
     async def request(self, letter: str, *values: Any, attempts: int = ATTEMPTS) -> tuple[Any, ...]:

@@ -3,19 +3,19 @@
 import asyncio
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from ...protocol.timing import PERIOD_S
 from .driver import Driver
 from .errors import LinkError
 
-PERIOD_SECONDS = 0.1
 OVERRUN_SECONDS = 0.02  # a step that starts later than this starts the schedule afresh
 MAX_HOLD_PERIODS = 2  # a command left standing for longer spoils the trial
 # So does running slow, since the robot then goes further at each step than the task says. That
 # is when too many steps outlast the period, or the trial as a whole loses too much time.
 SLOW_STEP_SHARE, FEWEST_SLOW_STEPS = 0.1, 3
-LOST_TIME_SHARE, LEAST_LOST_SECONDS = 0.02, PERIOD_SECONDS
+LOST_TIME_SHARE, LEAST_LOST_SECONDS = 0.02, PERIOD_S
 TIMED_STEPS = 600
 
 
@@ -26,7 +26,10 @@ class Spoiled(LinkError):
 class Readings(NamedTuple):
     speed: tuple[int, int]
     proximity: tuple[int, ...]
-    ambient: tuple[int, ...]  # empty unless asked for
+    # These are empty unless asked for.
+    ambient: tuple[int, ...] = ()
+    floor: tuple[int, ...] = ()
+    counters: tuple[int, ...] = ()
 
 
 Step = Callable[[Readings], tuple[tuple[int, int], bool]]  # the command, and whether to go on
@@ -43,16 +46,17 @@ class Timing:
 
 
 class ControlLoop:
-    def __init__(self, robot: Driver, *, ambient: bool = False) -> None:
+    def __init__(self, robot: Driver, groups: Iterable[str] = ()) -> None:
+        """`groups` are read at each step, as well as the speeds and the proximity."""
         self.robot = robot
-        self.groups = ["speed", "proximity", "ambient"] if ambient else ["speed", "proximity"]
+        self.groups = {"speed", "proximity", *groups}
         self.timing = Timing()
         self.steps = 0
 
     async def read(self) -> Readings:
         readings = await self.robot.read(self.groups)
-        left, right = readings["speed"]
-        return Readings((left, right), readings["proximity"], readings.get("ambient", ()))
+        left, right = readings.pop("speed")
+        return Readings((left, right), **readings)
 
     async def run(self, step: Step) -> None:
         """Call `step` each period until it is done, hold its last command a period, and stop.
@@ -68,10 +72,10 @@ class ControlLoop:
         def require_timely() -> None:
             if robot.suspensions != suspensions:
                 raise Spoiled("the program was suspended")
-            if _slept_seconds() - slept_seconds > PERIOD_SECONDS:
+            if _slept_seconds() - slept_seconds > PERIOD_S:
                 raise Spoiled("the computer slept, or its clock was set")
-            if (held := clock() - commanded) > MAX_HOLD_PERIODS * PERIOD_SECONDS:
-                raise Spoiled(f"a command came {held - PERIOD_SECONDS:.2f} s late")
+            if (held := clock() - commanded) > MAX_HOLD_PERIODS * PERIOD_S:
+                raise Spoiled(f"a command came {held - PERIOD_S:.2f} s late")
 
         while going:
             previous, started = started, clock()
@@ -91,15 +95,15 @@ class ControlLoop:
             commanded = clock()
             self.steps += 1
             steps += 1
-            slow_steps += commanded - started > PERIOD_SECONDS
+            slow_steps += commanded - started > PERIOD_S
             timing.busy.append(commanded - started)
-            deadline += PERIOD_SECONDS
+            deadline += PERIOD_S
             await asyncio.sleep(deadline - clock())
         require_timely()
         await robot.stop()
         if slow_steps > max(FEWEST_SLOW_STEPS, SLOW_STEP_SHARE * steps):
             raise Spoiled(f"{slow_steps} of {steps} steps took longer than the period")
-        if lost_seconds > max(LEAST_LOST_SECONDS, LOST_TIME_SHARE * steps * PERIOD_SECONDS):
+        if lost_seconds > max(LEAST_LOST_SECONDS, LOST_TIME_SHARE * steps * PERIOD_S):
             raise Spoiled(f"the steps ran slow, and lost {lost_seconds:.2f} s")
 
     async def measure_step_seconds(self, count: int = 5) -> float:

@@ -14,7 +14,7 @@ BYTE_SECONDS = 10 / 115200
 class RadioDriver(Driver):
     """A step's command is sent without waiting. The next reading echoes it, and so confirms it."""
 
-    speed_limit: int
+    cure_for_slowness = "Bring the robot nearer, switch off other radios, or use a cable."
     _unconfirmed: tuple[int, int] | None = None
 
     @abstractmethod

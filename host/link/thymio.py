@@ -54,7 +54,7 @@ class Thymio(RadioDriver):
 
     name, protocol = THYMIO, "thymio"
     groups = "speed", "proximity", "floor"
-    speed_limit = 1000
+    infrared_count, speed_limit = 7, 1000
     _feeding: asyncio.TimerHandle | None = None
 
     node: int

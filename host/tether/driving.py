@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -10,8 +11,9 @@ from ..base.keyboard import has_keyboard, reading_keys
 from ..base.shutdown import Shutdown
 from ..base.text import say
 from ..experiments import Experiment
-from ..link import Khepera
+from ..link import connect
 from .attendant import Attendant
+from .matching import require_match
 from .rig import Rig
 from .workstation import run_until_signalled, staying_awake, wire_log
 
@@ -41,7 +43,8 @@ def drive(
             staying_awake(),
             reading_keys(press) if keys else nullcontext(),
         ):
-            async with Khepera(port, baud, tap=tap) as robot:
+            accept = partial(require_match, experiment, port)
+            async with connect(port, baud, tap=tap, accept=accept) as robot:
                 rig = Rig(robot, experiment, attendant)
                 await rig.require_fast_link()
                 return await work(rig)

@@ -8,21 +8,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ...fastcore import Pilot, Recovery, RecoveryState, TrialRules
+from ...protocol.timing import PERIOD_S
 from ...sim import Trace
 from ..base.errors import KhevoError
 from ..base.streams import RETEST_GENERATION
 from ..base.text import duration
 from ..experiments import Experiment
-from ..link import (
-    PERIOD_SECONDS,
-    ControlLoop,
-    Khepera,
-    LinkError,
-    PortError,
-    Readings,
-    Spoiled,
-    Step,
-)
+from ..link import ControlLoop, Driver, LinkError, PortError, Readings, Spoiled, Step
 from ..tasks.driving.feeling import Feeling, WallReadings, recovery_plan
 from .attendant import Attendant
 from .contacts import ContactEstimator
@@ -56,27 +48,28 @@ class Driven(NamedTuple):
 class Rig:
     """A robot on its cable, with all that keeps it going from one trial to the next."""
 
-    def __init__(self, robot: Khepera, experiment: Experiment, attendant: Attendant) -> None:
+    def __init__(self, robot: Driver, experiment: Experiment, attendant: Attendant) -> None:
         self.robot, self.task, self.attendant = robot, experiment.task.on_a_port(), attendant
         assert experiment.robot
         self.profile = experiment.robot
         self.felt: WallReadings | None = None  # set by `prepare`, for a guarded evolution
         self.contacts = ContactEstimator(self.profile)
         self.telemetry = attendant.telemetry
-        self.loop = ControlLoop(robot, ambient=self.task.ambient)
+        self._groups = [group.name for group in self.task.groups_read(self.profile)]
+        self.loop = ControlLoop(robot, self._groups)
         self.winding = Winding(self.profile)
         self._waited_seconds = 0.0
 
     @property
     def robot_seconds(self) -> float:
         """Spent driving, or waiting where the experiment says to. Pauses are not counted."""
-        return self.loop.steps * PERIOD_SECONDS + self._waited_seconds
+        return self.loop.steps * PERIOD_S + self._waited_seconds
 
     async def require_fast_link(self) -> None:
-        if (seconds := await self.persist(self.loop.measure_step_seconds)) > PERIOD_SECONDS:
+        if (seconds := await self.persist(self.loop.measure_step_seconds)) > PERIOD_S:
             raise KhevoError(
-                f"a step can take {seconds * 1000:.0f} ms on this link, and has only 100. Set the "
-                "robot to a higher baud rate, or lower the USB adapter's latency timer."
+                f"a step can take {seconds * 1000:.0f} ms on this link, and has only 100. "
+                + self.robot.cure_for_slowness
             )
 
     async def prepare(self, evolving: bool = False) -> None:
@@ -133,7 +126,7 @@ class Rig:
             command, going = step(readings)
             telemetry.proximity, telemetry.speed = readings.proximity, tuple(readings.speed)
             telemetry.command = command
-            telemetry.unsaved_seconds += PERIOD_SECONDS
+            telemetry.unsaved_seconds += PERIOD_S
             if self.loop.steps % 10 == 1:
                 self._report_timing()
             return command, going
@@ -174,7 +167,7 @@ class Rig:
                 raise _Asked("redo asked for")
             if self.robot.bad_replies > bad_reply_limit:
                 raise Spoiled("too many bad replies")
-            values = (*readings.proximity, *readings.ambient)
+            values = [value for group in self._groups for value in getattr(readings, group)]
             command = pilot.step(readings.speed, values)
             rows.append((*values, *readings.speed, *command, pilot.step_fitness, 0))
             self.telemetry.step, self.telemetry.fitness = pilot.steps, pilot.fitness

@@ -4,7 +4,7 @@ import math
 
 from ...protocol.timing import PERIOD_MS
 from ...sim import Profile
-from ..link import Khepera, LinkLost, Readings, Step
+from ..link import Driver, LinkLost, Readings, Step
 
 AGREEMENT_PULSES = 400  # two readings at rest, though the wheels may still be coasting
 UNWINDING_SPEED = 30
@@ -21,11 +21,11 @@ class Winding:
         self._counted: int | None = None
         self._restarts = 0
 
-    async def update(self, robot: Khepera) -> None:
+    async def update(self, robot: Driver) -> None:
         """Call it at rest. It reads until two readings agree, since a wrong digit looks valid."""
         last = None
         for _ in range(READINGS):
-            left, right = await robot.read_counters()
+            left, right = (await robot.read(["counters"]))["counters"]
             if last is not None and abs(_wrapped(right - left - last)) <= AGREEMENT_PULSES:
                 if self._counted is not None and robot.restarts == self._restarts:
                     self.turns += _wrapped(right - left - self._counted) / self._pulses_per_turn

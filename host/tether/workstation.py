@@ -17,7 +17,7 @@ from typing import Any, TypeVar
 from ..base.files import file_errors
 from ..base.shutdown import LAST_SECONDS, Shutdown, abandon
 from ..base.text import say
-from ..link.exchange import Tap
+from ..link.wire import Tap
 
 T = TypeVar("T")
 

@@ -63,7 +63,9 @@ class SimulatedRobotView:
             Box("Robot", details, self._robot.time_ms),
         ]
         return [
-            *screen.text(plain(f"A simulated Khepera is on {self._port}", "bold"), width),
+            *screen.text(
+                plain(f"A simulated {cable.firmware.name} is on {self._port}", "bold"), width
+            ),
             *screen.row(boxes, width, max(height - 2, 3)),
             *screen.text(
                 plain(f"Ctrl-C stop   Try: khevo evolve --port {self._port}", "dim"), width

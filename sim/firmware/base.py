@@ -11,6 +11,8 @@ from ..robot import Robot
 
 class Firmware(ABC):
     name: str
+    infrared_count: int
+    ceiling: int  # of a reading
     baud = 115200  # the usual rate
     bits_per_byte = 10
     has_uart = False  # over USB or Bluetooth, the rate that a host sets makes no difference
@@ -53,6 +55,11 @@ class Firmware(ABC):
     def read_proximity(self) -> list[int]:
         self._sensed_ms = self.robot.time_ms
         return self.faults.with_dead_sensor(self.robot.read("proximity"))
+
+    def _read(self, group: str, count: int) -> list[int]:
+        """Sensors that the profile lacks read 0."""
+        readings = self.robot.read(group) if group in self.robot.profile.sensor_groups else []
+        return (readings + [0] * count)[:count]
 
     def _command(self, left: float, right: float, time_ms: int = 0) -> None:
         self.commanded = left, right

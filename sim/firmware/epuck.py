@@ -7,6 +7,7 @@ from ...protocol import signed
 from ...protocol.epuck import (
     BANNER,
     COMMANDS,
+    FULL_SCALE,
     MODELS,
     NOT_FOUND,
     EndOfFrame,
@@ -31,10 +32,12 @@ class EPuckFirmware(Firmware):
     A method returns the values of its answer, or the whole text if that has another form.
     """
 
+    name, infrared_count, ceiling = "e-puck", 8, FULL_SCALE
+
     def __init__(
         self, robot: Robot, faults: Faults | None = None, model: Model = MODELS["2"]
     ) -> None:
-        self.model, self.name = model, model.name
+        self.model = model
         super().__init__(robot, faults)
 
     def restart(self) -> bytes:
@@ -109,17 +112,17 @@ class EPuckFirmware(Firmware):
         return [signed(round(steps), self.model.counter_bits) for steps in self._steps()]
 
     def read_ambient(self) -> list[int]:
-        return self.robot.read("ambient")
+        return self._read("ambient", self.infrared_count)
 
     def read_floor(self) -> list[int]:
         """The last two are of cliff sensors, which it lacks."""
-        return [*self.robot.read("floor"), 0, 0]
+        return [*self._read("floor", 3), 0, 0]
 
     def read_battery(self) -> list[int]:
         return [RAW_BATTERY.get(self.model.name, OLDER_RAW_BATTERY)]
 
     def read_everything(self) -> list[int]:
-        counters, floor = self.read_counters(), self.robot.read("floor")
+        counters, floor = self.read_counters(), self._read("floor", 3)
         return self.read_proximity() + self.read_ambient() + counters + self.read_battery() + floor
 
     def read_version(self) -> bytes:

@@ -29,6 +29,7 @@ class KheperaFirmware(Firmware):
     """Each command in the protocol's table is the method of the same name."""
 
     name, baud, bits_per_byte, has_uart = "Khepera", BAUD_RATES[0], BITS_PER_BYTE, True
+    infrared_count, ceiling = 8, 1023
 
     def restart(self) -> bytes:
         self.leds, self._bus = [False, False], [0] * 64
@@ -111,7 +112,7 @@ class KheperaFirmware(Firmware):
         return status
 
     def read_ambient(self) -> list[int]:
-        return self.robot.read("ambient")
+        return self._read("ambient", self.infrared_count)
 
     def read_analog(self, channel: int) -> list[int]:
         """Ours: channel 0 is the ambient light, and the rest idle at half scale."""

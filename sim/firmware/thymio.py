@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from ...protocol.timing import PERIOD_MS
 from ...protocol import signed
 from ...protocol.aseba import (
     FIRST_SYSTEM_KIND,
@@ -17,6 +16,7 @@ from ...protocol.aseba import (
     Kind,
     local_event,
 )
+from ...protocol.timing import PERIOD_MS
 from ..faults import Faults
 from ..robot import Robot
 from .aseba_machine import MATHS, Machine
@@ -62,7 +62,7 @@ MAX_EVENT_WORDS = 32
 class ThymioFirmware(Firmware):
     """`flash` is the stored program, which starts at each boot."""
 
-    name = "Thymio II"
+    name, infrared_count, ceiling = "Thymio II", 7, 8191
 
     def __init__(self, robot: Robot, faults: Faults | None = None, node: int = 1) -> None:
         self.node, self.flash = node, [0]
@@ -187,7 +187,7 @@ class ThymioFirmware(Firmware):
     def _sense(self) -> None:
         self.robot.advance_to(self._time_ms)
         left, right = self.robot.read("speed")
-        floor = self.robot.read("floor")
+        floor = self._read("floor", 2)
         self._set("prox.horizontal", self.read_proximity())
         self._set("prox.ground.reflected", floor)
         self._set("prox.ground.delta", floor)

@@ -13,7 +13,7 @@ from khevo.host.runs.evolution import Evolution
 from khevo.host.tasks import Outcome as Scores
 from khevo.sim.arena import nearest_points
 from khevo.sim.faults import Faults
-from khevo.sim.firmware import Firmware
+from khevo.sim.firmware import firmware_for
 from khevo.sim.robot import Robot
 from measuring import row
 from support import experiment
@@ -91,7 +91,9 @@ def _one_seed(samples, seed):
     motors = paper.robot.sibling(seed, 2)
 
     def robot():
-        return Firmware(TableRobot(samples, paper.arena, motors, seed), Faults(dead_band=DEAD_BAND))
+        return firmware_for(
+            TableRobot(samples, paper.arena, motors, seed), Faults(dead_band=DEAD_BAND)
+        )
 
     fitted_to_the_table = experiment({"robot.profile": "khepera1", "robot.spread": 1}, "twin", seed)
     evolutions = [
