@@ -323,3 +323,24 @@ def test_openai_es_climbs_with_thousands_of_genes():
         genomes = algorithm.ask()
         algorithm.tell(genomes, -np.einsum("ij,ij->i", genomes, genomes))
     assert np.mean(algorithm.champion**2) < 0.4  # from 7/3
+
+
+class Explorer(Climber):
+    """Climbs a measure in place of the fitness."""
+
+    wanted_measures = ("end_y_mm",)
+
+    def tell(self, genomes, fitness):
+        super().tell(genomes, self.measures["end_y_mm"])
+
+    def figures(self):
+        return {"lowest": self.fitness.min(), "unknown": np.nan}
+
+
+def test_a_users_algorithm_gets_measures_and_gives_figures():
+    run = khevo.evolve("salomon-constrained", {"stop.generations": 40}, seed=1, algorithm=Explorer)
+    history = list(run.history())
+    assert all(27 < row.lowest <= row.mean and "unknown" not in row.measures for row in history)
+    assert history[0].best < 200 and 310 < max(row.best for row in history) < 423
+    with pytest.raises(khevo.KhevoError, match="gives 'best', which every generation has"):
+        khevo.evolve(algorithm=type("Boaster", (Climber,), {"figures": lambda _: {"best": 1}}))

@@ -1,4 +1,5 @@
 import math
+from itertools import product
 
 import msgspec
 import numpy as np
@@ -8,9 +9,11 @@ from hypothesis import strategies as st
 from scipy import stats
 
 import khevo
-from khevo.host.algorithms import Layout
-from khevo.host.algorithms.map_elites import MapElitesSettings
+from khevo.host.algorithms import Archive, Layout
+from khevo.host.algorithms.map_elites import Axis, MapElitesSettings
 from khevo.host.algorithms.noise import add_noise
+from khevo.host.runs.champions import open_champion
+from khevo.host.ui.archive_view import archive_panel
 
 AXES = [
     {"measure": "x", "low": 0, "high": 4, "cells": 4},
@@ -109,3 +112,71 @@ def test_the_quick_noise_is_gaussian_and_independent(shape):
     assert stats.kurtosis(draws) == pytest.approx(0, abs=0.04)
     correlations = np.fft.irfft(np.abs(np.fft.rfft(draws)) ** 2)[1:] / len(draws)
     assert np.abs(correlations).max() < 6 / len(draws) ** 0.5
+
+
+FLOOR = [
+    {"measure": "end_x_mm", "low": 0, "high": 600, "cells": 12},
+    {"measure": "end_y_mm", "low": 0, "high": 450, "cells": 9},
+]
+ROAMING = {
+    "algorithm": {"name": "map-elites", "population": 64, "axes": FLOOR, "line_step_size": 0.1},
+    "controller": {"name": "feed-forward", "layers": [4, 3], "activation": "relu"},
+    "task.steps": 60,
+}
+
+
+def roam(generations, **options):
+    changes = ROAMING | {"stop.generations": generations} | options.pop("changes", {})
+    return khevo.evolve("salomon-constrained", changes, seed=1, **options)
+
+
+def test_a_run_fills_its_archive_and_resumes_to_the_same_bits():
+    whole, resumed = roam(30), roam(1)
+    for generations in (2, 11, 30):
+        khevo.resume(resumed.path, {"stop.generations": generations})
+    history, archive = list(whole.history()), whole.archive()
+    assert history == list(resumed.history())
+    np.testing.assert_array_equal(archive.genomes, resumed.archive().genomes)
+    assert history[-1].coverage == len(archive) / 108 > 1.5 * history[0].coverage
+    assert history[-1].qd_score == pytest.approx(archive.fitness.sum())
+    assert history[-1].best == archive.fitness.max() > history[0].best
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+def test_an_elite_does_again_what_won_it_its_cell(rotate):
+    """Without noise, that is."""
+    quiet = {"robot.noise_floor": 0, "robot.noise_peak": 0, "robot.whole_speeds": False}
+    quiet |= {"robot.speeds": "echoed"}
+    fixed = {"arena.start_spread_mm": 0, "arena.start_spread_deg": 0, "rotate": rotate}
+    run = roam(10, changes=quiet | fixed)
+    archive, simulation = run.archive(), run.experiment.simulation()
+    for row in range(0, len(archive), 3):
+        wanted = {name: values[row] for name, values in archive.measures.items()}
+        elite = open_champion(run.path, elite=wanted)
+        again = simulation.retest(elite.weights, 1)
+        assert elite.elite.measures == wanted == {name: again.measures[name] for name in wanted}
+        assert again.mean == archive.fitness[row]
+
+
+def test_an_elite_is_chosen_by_some_measures_or_all():
+    x, y = np.array([0.5, 0.6, 3.5]), np.array([-0.5, 0.5, 0.9])
+    axes = msgspec.convert(AXES, tuple[Axis, ...])
+    archive = Archive(axes, np.zeros((3, 1)), np.array([1.0, 5, 3]), {"x": x, "y": y})
+    assert [archive.nearest(x=0.4, y=-9), archive.nearest(x=2.2, y=0.9)] == [0, 2]
+    assert [archive.nearest(x=0.4), archive.nearest(y=0.9)] == [1, 1]  # the fittest there
+    expected = [[1, np.nan, np.nan, np.nan], [5, np.nan, np.nan, 3]]
+    np.testing.assert_array_equal(archive.fitness_map(*axes), expected)
+    with pytest.raises(khevo.InputError, match="which are x, y"):
+        archive.nearest(z=1)
+
+    lines = [line.plain for line in archive_panel(archive, 20, 4, shades_only=True)]
+    assert [line.strip() for line in lines[:2]] == ["@  +", "."] and "x across, y up" in lines[3]
+    for width, height in product((1, 2, 7, 200), (1, 2, 3, 60)):
+        assert 1 <= len(archive_panel(archive, width, height, shades_only=False)) <= height
+
+
+def test_a_run_without_elites_or_without_the_measure_says_so():
+    with pytest.raises(khevo.InputError, match="Only map-elites keeps them"):
+        khevo.evolve("salomon-constrained", {"stop.generations": 1}).elite(end_x_mm=3)
+    with pytest.raises(khevo.InputError, match="Did you mean 'end_x_mm'"):
+        roam(1, changes={"algorithm.axes": [FLOOR[0] | {"measure": "end_x"}]})

@@ -5,12 +5,14 @@ from typing import Annotated
 import numpy as np
 
 from ..base.settings import about
+from .archive import Archive
 from .base import Algorithm, Fitness, Genomes, Growth, Layout, Measures, Method, State
 from .cma_es import CmaSettings
 from .es import EsSettings
 from .frevo import CellularEaSettings, RandomSettings, SimpleEaSettings
 from .ga import GaSettings
 from .growing_es import GrowingEsSettings
+from .map_elites import MapElitesSettings
 from .openai_es import OpenAiEsSettings
 from .shortlist import ShortlistSettings
 
@@ -35,6 +37,7 @@ AlgorithmSettings = (
     | RandomSettings
     | CmaSettings
     | OpenAiEsSettings
+    | MapElitesSettings
     | GrowingEsSettings
     | ShortlistSettings
     | ExternalSettings
@@ -43,6 +46,7 @@ AlgorithmSettings = (
 __all__ = [
     "Algorithm",
     "AlgorithmSettings",
+    "Archive",
     "CellularEaSettings",
     "EsSettings",
     "ExternalSettings",
@@ -51,6 +55,7 @@ __all__ = [
     "GrowingEsSettings",
     "Growth",
     "Layout",
+    "MapElitesSettings",
     "Measures",
     "State",
 ]

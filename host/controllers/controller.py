@@ -1,6 +1,8 @@
 """A controller: a network, and how a genome becomes its weights."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -36,16 +38,31 @@ class Controller:
     layout: Layout
     gene_of_weight: NDArray[np.intp]
     connection_cost: float = 0.0  # in selection
+    start_is_averaged: bool = False  # weights that share a gene differed in the ancestor
 
     def express(self, genomes: Genomes) -> Weights:
         """Each genome's weights, in the order that `Network` gives."""
         if self.layout.rotation is not None:
             genomes = genomes @ self.layout.rotation.T
-        genes = np.minimum(np.maximum(genomes, -MAX_WEIGHT), MAX_WEIGHT).astype(np.float32)
-        weights: Weights = genes.take(self.gene_of_weight, axis=-1)
+        weights: Weights = np.empty(genomes.shape, np.float32)
+        genomes.clip(-MAX_WEIGHT, MAX_WEIGHT, out=weights)
+        if not self._genes_are_weights:
+            weights = weights.take(self.gene_of_weight, axis=-1)
         if self.layout.growth is not None:
             weights *= genomes[..., weights.shape[-1] :] > 0
         return weights
+
+    @cached_property
+    def _genes_are_weights(self) -> bool:
+        return np.array_equal(self.gene_of_weight, np.arange(self.layout.size))
+
+    def objections(self) -> Iterator[str]:
+        """New input is refused for these. Stored runs may have them."""
+        if self.start_is_averaged:
+            yield (
+                "start_from has a controller whose wheels do not mirror each other, and a "
+                "symmetric one cannot begin from it; set controller.symmetric = false"
+            )
 
     def starting_from(self, network: Network, weights: Genomes) -> "Controller":
         """This controller, set to begin from another's weights. Shared genes take their mean."""
@@ -66,6 +83,7 @@ class Controller:
                 ]
             )
         genome = np.bincount(self.gene_of_weight, weights) / np.bincount(self.gene_of_weight)
+        averaged = not np.array_equal(genome[self.gene_of_weight], weights)
         if (growth := self.layout.growth) is not None:
             used = genome != 0
             units = np.union1d(growth.source_unit[used], growth.target_unit[used])
@@ -73,7 +91,7 @@ class Controller:
             genome = np.concatenate([genome, used | biases])
         if self.layout.rotation is not None:
             genome = genome @ self.layout.rotation
-        return replace(self, layout=replace(self.layout, start=genome))
+        return replace(self, layout=replace(self.layout, start=genome), start_is_averaged=averaged)
 
     def rotated(self, rng: np.random.Generator) -> "Controller":
         """The same controller, searched along random orthogonal axes (Salomon 2.3)."""
@@ -82,8 +100,12 @@ class Controller:
 
 
 def describe(network: Network) -> str:
-    kind = network.wiring.name.lower()
-    return f"{kind} network of {network.inputs} inputs and {network.hidden} hidden units"
+    kind = network.wiring.name.lower().replace("_", "-")
+    hidden = f"{network.hidden} hidden units"
+    if network.wiring == Wiring.FEED_FORWARD:
+        layers = (f"{len(layer.units)} {layer.activation.name.lower()}" for layer in network.layers)
+        hidden = f"layers of {', '.join(layers)}"
+    return f"{kind} network of {network.inputs} inputs and {hidden}"
 
 
 def connection_counts(network: Network, weights: Weights) -> NDArray[np.intp]:

@@ -1,12 +1,12 @@
 """The controllers that an experiment can name."""
 
 from dataclasses import replace
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
-from ...fastcore import Network, Wiring
-from ...fastcore.network import MAX_HIDDEN, MAX_SWEEPS
+from ...fastcore import Activation, Network, Wiring
+from ...fastcore.network import MAX_HIDDEN, MAX_LAYERS, MAX_SWEEPS
 from ..algorithms import Growth, Layout
 from ..base.settings import Choice, about
 from .controller import Controller, Terminals
@@ -49,6 +49,42 @@ class ThreeLayerSettings(Choice, frozen=True, tag="three-layer"):
     def build(self, terminals: Terminals) -> Controller:
         network = Network(Wiring.LAYERED, len(terminals.inputs), self.hidden)
         return _one_gene_each(network, FREVO_GENES, FREVO_GENES)
+
+
+class FeedForwardSettings(Choice, frozen=True, tag="feed-forward"):
+    layers: Annotated[
+        tuple[Hidden, ...], about("the units in each hidden layer", max_length=MAX_LAYERS - 1)
+    ] = (8,)
+    activation: Annotated[Literal["tanh", "relu", "sigmoid", "clip"], about("of hidden units")] = (
+        "tanh"
+    )
+    output_activation: Annotated[Literal["tanh", "sigmoid", "clip"], about("of the wheels")] = (
+        "tanh"
+    )
+
+    def __post_init__(self) -> None:
+        if sum(self.layers) > MAX_HIDDEN:
+            raise ValueError(f"layers add up to {sum(self.layers)}, and the limit is {MAX_HIDDEN}")
+        if not self.layers and self.activation != "tanh":
+            raise ValueError(
+                'with no hidden layers, activation has no effect: leave it at "tanh", and choose '
+                "output_activation"
+            )
+
+    def build(self, terminals: Terminals) -> Controller:
+        """Biases start at 0, and weights at a variance of 1 over their number (LeCun 1998)."""
+        names = [*(self.activation for _ in self.layers), self.output_activation]
+        network = Network(
+            Wiring.FEED_FORWARD,
+            len(terminals.inputs),
+            sum(self.layers),
+            layer_sizes=self.layers,
+            activations=tuple(Activation[name.upper()] for name in names),
+        )
+        unscaled = _one_gene_each(network, (-1, 1), (0, 0))
+        limits = np.sqrt([3 / len(sources) for sources in network.sources])
+        high = unscaled.layout.high * limits[unscaled.layout.neuron]
+        return replace(unscaled, layout=replace(unscaled.layout, low=-high, high=high))
 
 
 class FullyConnectedSettings(Choice, frozen=True, tag="fully-connected"):
@@ -100,6 +136,7 @@ class GrowingSettings(Choice, frozen=True, tag="growing"):
 ControllerSettings = (
     BraitenbergSettings
     | ThreeLayerSettings
+    | FeedForwardSettings
     | FullyConnectedSettings
     | LeakySettings
     | GrowingSettings

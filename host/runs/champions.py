@@ -1,7 +1,7 @@
 """A controller with its experiment, from a run or from a JSON file that people can edit."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from itertools import compress
 from pathlib import Path
@@ -11,16 +11,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ...fastcore import Network
+from ...fastcore import Network, Wiring
 from ..base.errors import InputError
 from ..base.files import read_text
 from ..base.settings import Settings
+from ..base.text import number
 from ..base.validation import validate
 from ..controllers import Weights
-from ..experiments import Ancestor, Experiment, Overlay, amend, dotted_overlay, resolve
+from ..experiments import Ancestor, Experiment, Overlay, Stop, amend, dotted_overlay, resolve
 from ..tasks import Scene
 from .evolution import Evolution
-from .run import Run
+from .run import Elite, Run
 
 CONTROLLER_FORMAT = 1
 
@@ -44,6 +45,15 @@ class Champion:
     experiment: Experiment
     weights: Weights
     generation: int | None = None
+    elite: Elite | None = None  # if it was chosen from an archive
+
+    @property
+    def which(self) -> str:
+        """Which of its run's controllers it is, in words; empty if that is not known."""
+        if self.elite:
+            measures = (f"{name} {number(value)}" for name, value in self.elite.measures.items())
+            return f"the elite at {', '.join(measures)}"
+        return f"generation {self.generation}" if self.generation else ""
 
     @property
     def network(self) -> Network:
@@ -62,10 +72,13 @@ class Champion:
 
     @property
     def units_in_use(self) -> int:
-        """Hidden units that a wheel listens to."""
+        """Hidden units that a wheel listens to, or in a feed-forward network a later layer."""
         network = self.network
-        first = 1 + network.inputs - network.sources[-1].start
-        return int(np.any(self.neurons[-2:], axis=0)[first : first + network.hidden].sum())
+        listeners = -2 if network.wiring != Wiring.FEED_FORWARD else 0
+        heard = np.zeros(network.inputs + network.hidden + 2, bool)
+        for neuron, sources in list(zip(self.neurons, network.sources, strict=True))[listeners:]:
+            heard[sources] |= neuron[1:] != 0
+        return int(heard[network.inputs : -2].sum())
 
     def weight_table(self) -> tuple[list[str], list[str], NDArray[np.float64]]:
         """Neurons, their sources, and the weights between, less a network's unused parts."""
@@ -117,13 +130,15 @@ class Champion:
         return "{\n" + ",\n".join(entries) + "\n}\n"
 
 
-def open_champion(path: Path, generation: int | None = None) -> Champion:
-    """The champion of a run, or of one of its generations, or the controller in a .json file."""
+def open_champion(
+    path: Path, generation: int | None = None, elite: Mapping[str, float] | None = None
+) -> Champion:
+    """A run's controller, as `champion_of` chooses it, or the one in a .json file."""
     if path.suffix.lower() != ".json":
         with Run(path) as run:
-            return champion_of(run, generation)
-    if generation is not None:
-        raise InputError(f"{path} holds one controller; --generation needs a run file")
+            return champion_of(run, generation, elite)
+    if generation is not None or elite is not None:
+        raise InputError(f"{path} holds one controller; --generation and --elite need a run file")
     return _read_controller(path)
 
 
@@ -131,7 +146,15 @@ def ancestor_in(path: Path) -> Ancestor:
     return open_champion(path).as_ancestor(path.name)
 
 
-def champion_of(run: Run, generation: int | None = None) -> Champion:
+def champion_of(
+    run: Run, generation: int | None = None, elite: Mapping[str, float] | None = None
+) -> Champion:
+    """The latest champion, an earlier generation's, or the elite nearest to some measures."""
+    if elite is not None:
+        if generation is not None:
+            raise InputError("a run keeps only its latest elites; give --elite or --generation")
+        found = run.elite(**elite)
+        return Champion(run.experiment, found.weights, run.latest().generation, found)
     if generation is not None and not 1 <= generation <= (last := run.latest().generation):
         raise InputError(f"{run.path} has generations 1 to {last}, not {generation}")
     if generation is None or generation in run.kept_generations():
@@ -139,9 +162,12 @@ def champion_of(run: Run, generation: int | None = None) -> Champion:
         return Champion(run.experiment, weights, kept)
     experiment, why = run.experiment, "without your own code or robot"
     if not (run.port or experiment.task.fitness or experiment.algorithm.name == "external"):
-        evolution, why = Evolution(experiment), "on this machine"
-        if evolution.repeat(experiment.simulation(), next(run.history(after=generation - 1))):
-            return Champion(experiment, evolution.champion, generation)
+        evolution, simulation = Evolution(experiment), experiment.simulation()
+        evolution.evolve_offline(simulation, until=Stop(generations=generation))
+        champion, why = Champion(experiment, evolution.champion, generation), "on this machine"
+        # A run from a study has a thinned history, so the check may come some generations later.
+        if evolution.repeat(simulation, next(run.history(after=generation - 1))):
+            return champion
     nearest = min(run.kept_generations(), key=lambda kept: abs(kept - generation))
     raise InputError(
         f"{run.path} did not keep generation {generation}'s champion, and it cannot be worked out "
@@ -170,7 +196,7 @@ def _read_controller(path: Path) -> Champion:
             f"take {needed} weights, but these have {given}"
         )
     try:
-        row = [number for neuron in neurons for number in (neuron.bias, *neuron.weights)]
+        row = [weight for neuron in neurons for weight in (neuron.bias, *neuron.weights)]
         return Champion(experiment, network.checked_weights([row])[0], file.generation)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None

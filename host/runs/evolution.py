@@ -139,9 +139,19 @@ class Evolution:
             before.nominal_evaluations + nominal,
             algorithm.step_size,
             math.sqrt(np.vdot(spread, spread) / spread.size),
-            totals | algorithm.figures(),
+            totals | self._figures(),
         )
         return self.latest
+
+    def _figures(self) -> dict[str, float]:
+        """As a run file can hold them: plain numbers, and absent where they are not finite."""
+        figures = self.algorithm.figures()
+        if taken := [name for name in figures if name in Generation._fields]:
+            raise KhevoError(
+                f"{type(self.algorithm).__name__}.figures gives {taken[0]!r}, which every "
+                "generation has already; choose another name"
+            )
+        return {name: float(value) for name, value in figures.items() if math.isfinite(value)}
 
     async def evolve(
         self, evaluate: Evaluator, after_each: Callable[[], object], until: Stop | None = None
@@ -177,8 +187,13 @@ class Evolution:
         return self.controller.express(self.algorithm.champion)
 
     def checkpoint(self, evaluator_state: State) -> Checkpoint:
-        state = self.algorithm.state() | evaluator_state
-        return Checkpoint(self.latest, np.array(self.algorithm.champion), state)
+        state = self.algorithm.state()
+        if taken := state.keys() & evaluator_state.keys():
+            raise InputError(
+                f"{type(self.algorithm).__name__}.SAVED names {min(taken)!r}, under which the "
+                "simulation saves its own state; rename that attribute"
+            )
+        return Checkpoint(self.latest, np.array(self.algorithm.champion), state | evaluator_state)
 
     def restore(self, latest: Generation, state: State) -> None:
         if latest.generation:

@@ -69,24 +69,25 @@ class Recorder(Writer):
     def _take_changes(self) -> list[Change]:
         changes = super()._take_changes()
         if self._checkpoint:
-            changes.append(partial(self._write, self._history, self._champions, self._checkpoint))
+            generations = self._stored_generation, self._history, self._champions
+            changes.append(partial(self._write, *generations, self._checkpoint))
+            self._stored_generation = self._checkpoint.latest.generation
             self._history, self._champions, self._checkpoint = [], [], None
         return changes
 
     def _write(
         self,
+        previous: int,
         history: list[Generation],
         champions: list[tuple[int, Genomes]],
         checkpoint: Checkpoint,
         connection: sqlite3.Connection,
     ) -> None:
-        if not self._keeps_champion(self._stored_generation):  # it was kept only as the latest
-            connection.execute(
-                "DELETE FROM champions WHERE generation = ?", [self._stored_generation]
-            )
-        self._stored_generation = checkpoint.latest.generation
+        """It changes only the file, since the writer runs it again if the commit fails."""
+        if not self._keeps_champion(previous):  # it was kept only as the latest
+            connection.execute("DELETE FROM champions WHERE generation = ?", [previous])
         write_history(connection, history)
-        kept = *champions, (self._stored_generation, checkpoint.champion)
+        kept = *champions, (checkpoint.latest.generation, checkpoint.champion)
         write_champions(connection, [(n, self._controller.express(genome)) for n, genome in kept])
         connection.executemany(
             "INSERT OR REPLACE INTO state VALUES (?, ?)",

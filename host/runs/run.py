@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...sim import Trace
 from ...sim.trace import lay_out
-from ..algorithms import State
+from ..algorithms import Archive, MapElitesSettings, State
 from ..base.errors import InputError
 from ..controllers import Weights
 from ..experiments import Experiment
@@ -22,6 +22,12 @@ from .run_format import RUN, RobotTrial
 
 ROWS_AT_ONCE = 5_000
 _measures = msgspec.json.Decoder(dict[str, float]).decode
+
+
+class Elite(NamedTuple):
+    weights: Weights
+    fitness: float  # like the measures, from the trials that won it its cell
+    measures: dict[str, float]
 
 
 class Run(Reader):
@@ -82,6 +88,28 @@ class Run(Reader):
     def champion(self) -> Weights:
         """The weights of the controller that the algorithm recommends."""
         return self.kept_champion()[1]
+
+    def archive(self) -> Archive | None:
+        """The elites so far, if the algorithm is map-elites and a generation is finished."""
+        settings = self.experiment.algorithm
+        if not isinstance(settings, MapElitesSettings) or not (state := self.state()):
+            return None
+        with RUN.read_errors(self.path):
+            return Archive.from_state(settings, state)
+
+    def elite(self, **measures: float) -> Elite:
+        """The elite nearest to these measures."""
+        if (archive := self.archive()) is None:
+            raise InputError(
+                f"{self.path} has no elites. Only map-elites keeps them, from the end of its first "
+                "generation; a run taken from a study gets them back when it is resumed"
+            )
+        row = archive.nearest(**measures)
+        return Elite(
+            self.experiment.build_controller().express(archive.genomes[row]),
+            float(archive.fitness[row]),
+            {name: float(values[row]) for name, values in archive.measures.items()},
+        )
 
     def retests(self) -> list[Retest]:
         """Of the latest champion, the newest last."""
