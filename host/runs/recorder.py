@@ -19,14 +19,22 @@ from .run_format import RUN, RobotTrial, keeps_champion
 
 
 class Recorder(Writer):
-    def __init__(self, path: Path, evolution: Evolution, port: str | None, *, new: bool) -> None:
+    def __init__(
+        self,
+        path: Path,
+        evolution: Evolution,
+        port: str | None,
+        *,
+        new: bool,
+        code_digest: str | None = None,
+    ) -> None:
         self._controller = evolution.controller
         self._tethered = port is not None
         self._history: list[Generation] = []
         self._champions: list[tuple[int, Genomes]] = []
         self._checkpoint: Checkpoint | None = None
         self._stored_generation = evolution.latest.generation
-        facts = {"experiment": evolution.experiment, "port": port}
+        facts = {"experiment": evolution.experiment, "port": port, "code_digest": code_digest}
         share = share_done(evolution.experiment.stop, evolution.latest)
         super().__init__(RUN, path, facts, new, share)
 

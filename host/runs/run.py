@@ -44,6 +44,12 @@ class Run(Reader):
         self.experiment = self._fact("experiment", Experiment)
         self.port: str | None = self._fact("port", str | None)  # type: ignore[arg-type]
 
+    @property
+    def code_digest(self) -> str | None:
+        """Of the user's code that scored it. None if there was none, and in khevo 0.1's files."""
+        rows = self._query("SELECT json_extract(json, '$') FROM facts WHERE name = 'code_digest'")
+        return rows[0][0] if rows else None
+
     def latest(self) -> Generation:
         """The last generation recorded; generation 0 if there is none yet."""
         rows = self._query("SELECT * FROM history ORDER BY generation DESC LIMIT 1")

@@ -1,20 +1,23 @@
 """A run in progress: its search, and the file that records it."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base.errors import InputError
+from ..base.errors import Abandoned, InputError
 from ..base.files import unused_path
 from ..base.shutdown import Shutdown
 from ..experiments import Experiment, Overlay, amend
 from ..storage.status import Telemetry
 from ..tasks import Simulation, Stopped
+from ..tasks.user_fitness import FAILED
 from .champions import ancestor_in
 from .evolution import AlgorithmFactory, Evolution
 from .recorder import Recorder
 from .run import Run
 from .run_format import RUN, SUFFIX
+from .same_code import require_same_code
 
 # A resumed run may change only what leaves its recorded generations true.
 AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")
@@ -35,7 +38,9 @@ class Session:
 
     def open_recorder(self) -> Recorder:
         """Create the run file, or become its writer."""
-        return Recorder(self.path, self.evolution, self.port, new=self.new)
+        fitness = self.simulation.user_fitness
+        digest = fitness.digest if fitness else None
+        return Recorder(self.path, self.evolution, self.port, new=self.new, code_digest=digest)
 
 
 def default_path(experiment: Experiment) -> Path:
@@ -73,16 +78,18 @@ def reopen(
     session = begin(experiment, run.path, port or run.port, threads, algorithm)
     session.new = False
     session.cable_turns = (run.status().telemetry or Telemetry()).cable_turns
-    with RUN.read_errors(run.path):
-        latest, state = run.latest(), run.state()
-        if state or not latest.generation:
+    require_same_code(run, experiment, session.simulation.user_fitness, algorithm)
+    latest, state = run.latest(), run.state()
+    if state or not latest.generation:
+        # What a user's algorithm raises is no sign of a damaged file.
+        with nullcontext() if algorithm else RUN.read_errors(run.path):
             session.evolution.restore(latest, state)
             session.simulation.restore(state)
-        elif run.port or not session.evolution.repeat(session.simulation, latest):
-            raise InputError(
-                f"{run.path} was taken from a study, and its search cannot be repeated here. "
-                f"Begin a new run with --set start_from={run.path}."
-            )
+    elif run.port or not session.evolution.repeat(session.simulation, latest):
+        raise InputError(
+            f"{run.path} was taken from a study, and its search cannot be repeated here. "
+            f"Begin a new run with --set start_from={run.path}."
+        )
     return session
 
 
@@ -114,6 +121,10 @@ def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> Non
                 recorder.add_retest(evolution.latest.generation, retest)
         except Stopped:
             shutdown.check()
+        except Abandoned:
+            if fitness := simulation.user_fitness:  # an endless loop is a failure to mend, too
+                recorder.set_phase("stopped", f"{FAILED} {fitness.reference} did not return")
+            raise
     recorder.set_phase("finished")
 
 

@@ -1,10 +1,9 @@
 """Fitness functions that users write. Loading one runs their file."""
 
-import runpy
-import sys
 import threading
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,14 @@ from numpy.typing import NDArray
 from ...sim import Trace
 from ...sim.trace import Channels, NotRecordedError, channel_count
 from ..base.errors import InputError, KhevoError
+from ..base.shutdown import users_code
 from ..base.text import suggestion
 from .lamp import seek_lamp
+from .user_modules import UserModules
 
 SHIPPED = {"lamp": seek_lamp}
 LARGEST_FITNESS = 1e30
+FAILED = "the fitness function"  # how the message of its failure begins
 
 
 def fitness_file(reference: str | None) -> Path | None:
@@ -27,15 +29,21 @@ def fitness_file(reference: str | None) -> Path | None:
 
 
 class UserFitness:
-    """Calls a function on recorded trials, and checks what it returns."""
+    """Calls a function on recorded trials, and checks what it returns.
+
+    Equal `digest`s mean the same function in the same code, wherever its file lies.
+    """
 
     def __init__(self, reference: str) -> None:
         self.reference, self._path = reference, fitness_file(reference)
+        self._modules = UserModules(self._path) if self._path else None
         self._function = self._load()
+        name = reference.rpartition(":")[2]
+        self.digest = f"{name}:{self._modules.digest()}" if self._modules else name.lower()
         self._lock = threading.Lock()  # users need not write for threads
 
     def _load(self) -> Callable[[Trace], Any]:
-        if self._path is None:
+        if not (self._path and self._modules):
             if self.reference.lower() not in SHIPPED:
                 raise InputError(
                     f'task.fitness = "{self.reference}": name the file and the function in it, '
@@ -47,10 +55,9 @@ class UserFitness:
                 f"task.fitness: there is no file {self._path}; if it has moved, add "
                 "--set task.fitness=FILE:FUNCTION"
             )
-        if str(self._path.parent) not in sys.path:
-            sys.path.append(str(self._path.parent))  # for the user's own modules beside it
         try:
-            names = runpy.run_path(str(self._path))
+            with users_code():
+                names = vars(self._modules.load())
         except (Exception, SystemExit) as error:
             raise InputError(f"{self._path} does not load: {self._explain(error)}") from error
         name = self.reference.rpartition(":")[2]
@@ -65,8 +72,9 @@ class UserFitness:
     def __call__(self, trace: Trace) -> dict[str, NDArray[np.float32]]:
         """The function returns the fitness, or a dictionary of measures with that among them."""
         trace.data.flags.writeable = False  # a tethered trace is the record of robot time
+        own_modules = self._modules.in_place() if self._modules else nullcontext()
         try:
-            with self._lock, np.errstate(all="ignore"):
+            with users_code(), self._lock, own_modules, np.errstate(all="ignore"):
                 returned = self._function(trace)
                 named = returned if isinstance(returned, Mapping) else {"fitness": returned}
                 measures = {name: np.asarray(each, np.float64) for name, each in named.items()}
@@ -105,4 +113,4 @@ class UserFitness:
         return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
 
     def _failure(self, what: str) -> KhevoError:
-        return KhevoError(f"the fitness function {self.reference} {what}")
+        return KhevoError(f"{FAILED} {self.reference} {what}")
