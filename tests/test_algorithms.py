@@ -37,6 +37,7 @@ ALGORITHMS = [
     {"name": "random", "population": 25},
     {"name": "cma"},
     {"name": "cma", "mirrored": True, "min_step_size": 0.05},
+    {"name": "cma", "bias_share": 0.2, "min_step_size": 0.05},
     {"name": "openai-es"},
     {"name": "openai-es", "population": 10, "weight_decay": 0.005},
     {"name": "growing-es", "population": 20},
@@ -344,3 +345,13 @@ def test_a_users_algorithm_gets_measures_and_gives_figures():
     assert history[0].best < 200 and 310 < max(row.best for row in history) < 423
     with pytest.raises(khevo.KhevoError, match="gives 'best', which every generation has"):
         khevo.evolve(algorithm=type("Boaster", (Climber,), {"figures": lambda _: {"best": 1}}))
+
+
+@pytest.mark.parametrize("rotate", [False, True])
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_cma_can_take_smaller_steps_in_the_biases(symmetric, rotate):
+    table = {"name": "cma", "population": 4000, "step_size": 0.6, "bias_share": 0.25}
+    e = experiment({"algorithm": table, "rotate": rotate, "controller.symmetric": symmetric})
+    weights = Evolution(e).ask()
+    np.testing.assert_allclose(weights.std(axis=0), [0.15, *[0.6] * 8] * 2, rtol=0.05)
+    np.testing.assert_allclose(weights.mean(axis=0), [0.05, *[-0.25] * 8] * 2, atol=0.03)

@@ -39,6 +39,7 @@ class Layout:
     start: Genomes | None = None  # a genome to begin from instead
     rotation: NDArray[np.float64] | None = None  # `low` and `high` hold before it
     growth: Growth | None = None
+    is_bias: NDArray[np.bool_] | None = None  # for each gene, before any rotation
 
     @property
     def size(self) -> int:
@@ -143,6 +144,8 @@ def _restored(array: NDArray[Any]) -> Any:
 
 class Method(Choice, frozen=True):
     """An algorithm's table in an experiment file."""
+
+    ON_A_GRID: ClassVar[bool] = False  # its population fills a square, row by row
 
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:
         raise NotImplementedError

@@ -30,6 +30,9 @@ class CmaSettings(Method, frozen=True, tag="cma"):
     step_size: Annotated[float, about("the first mutations' deviation", gt=0, le=1e3)] = 0.5
     min_step_size: Annotated[float, about("keeps a noisy search from freezing", gt=0, le=1)] = 1e-9
     mirrored: Annotated[bool, about("sample in opposite pairs")] = False
+    bias_share: Annotated[
+        float, about("the biases' step sizes, as a share of the weights'", ge=1e-6, le=1)
+    ] = 1.0
 
     def objections(self) -> Iterator[str]:
         if self.step_size < self.min_step_size:
@@ -84,8 +87,20 @@ class CmaEs(Algorithm):
         if layout.rotation is not None:
             centre = centre @ layout.rotation
         mean = centre if layout.start is None else layout.start
+        self._scales = None
+        if settings.bias_share != 1 and layout.is_bias is not None:
+            self._scales = np.where(layout.is_bias, settings.bias_share, 1)
+        mean = self._rescaled(mean, np.divide)
         self._strategy = _cma().CMAEvolutionStrategy(mean, settings.step_size, options)
         self._internals = self._read_internals()
+
+    def _rescaled(self, points: Genomes, how: np.ufunc = np.multiply) -> Genomes:
+        """In the space that the package searches all steps are alike. Outside, biases shrink."""
+        if self._scales is None:
+            return points
+        rotation = self.layout.rotation
+        scaled: Genomes = how(points if rotation is None else points @ rotation.T, self._scales)
+        return scaled if rotation is None else scaled @ rotation
 
     def _normal(self, count: int, genes: int) -> Genomes:
         draws = self.rng.standard_normal((count, genes))
@@ -96,7 +111,7 @@ class CmaEs(Algorithm):
     def ask(self) -> Genomes:
         with warnings.catch_warnings(action="ignore"):
             self._asked = self._strategy.ask()
-        return np.array(self._asked)
+        return self._rescaled(np.array(self._asked))
 
     def tell(self, genomes: Genomes, fitness: Fitness) -> None:
         super().tell(genomes, fitness)
@@ -109,7 +124,7 @@ class CmaEs(Algorithm):
 
     @property
     def champion(self) -> Genomes:
-        return self._internals["mean"]
+        return self._rescaled(self._internals["mean"])
 
     @property
     def step_size(self) -> float:

@@ -5,7 +5,7 @@ Survivors keep their stored fitness and are never tried again, so the best score
 
 import math
 from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -46,6 +46,8 @@ class SimpleEaSettings(Breeding, frozen=True, tag="simple-ea"):
 
 
 class CellularEaSettings(Breeding, frozen=True, tag="cellular-ea"):
+    ON_A_GRID: ClassVar[bool] = True
+
     neighbourhood: Annotated[
         Literal["moore", "von-neumann"], about("the eight cells around, or the four")
     ] = "moore"

@@ -24,7 +24,9 @@ def _one_gene_each(
     neuron = np.repeat(np.arange(network.hidden + 2), network.neuron_sizes)
     is_bias = np.diff(neuron, prepend=-1) > 0
     low, high = np.where(is_bias[:, None], biases, weights).T
-    return Controller(network, Layout(low, high, neuron), np.arange(network.weight_count))
+    return Controller(
+        network, Layout(low, high, neuron, is_bias=is_bias), np.arange(network.weight_count)
+    )
 
 
 class BraitenbergSettings(Choice, frozen=True, tag="braitenberg"):
@@ -37,7 +39,7 @@ class BraitenbergSettings(Choice, frozen=True, tag="braitenberg"):
             return free
         genes = np.arange(1 + network.inputs)
         # Its one neuron would leave crossover nothing to do, so each gene counts as a neuron.
-        layout = Layout(free.layout.low[genes], free.layout.high[genes], genes)
+        layout = Layout(free.layout.low[genes], free.layout.high[genes], genes, is_bias=genes == 0)
         return Controller(
             network, layout, np.concatenate([genes, [0], np.add(terminals.mirrored, 1)])
         )
@@ -129,7 +131,13 @@ class GrowingSettings(Choice, frozen=True, tag="growing"):
             np.concatenate([end * on, on], dtype=np.float64)
             for end in (full.layout.low, full.layout.high)
         )
-        layout = Layout(low, high, np.tile(neuron, 2), growth=growth)
+        layout = Layout(
+            low,
+            high,
+            np.tile(neuron, 2),
+            growth=growth,
+            is_bias=np.pad(growth.is_bias, (0, len(on))),
+        )
         return replace(full, layout=layout, connection_cost=self.connection_cost)
 
 

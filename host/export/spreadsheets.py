@@ -33,6 +33,17 @@ def history_rows(run: Run) -> Iterator[Sequence[object]]:
         yield [row.get(name) for name in names]
 
 
+def archive_rows(run: Run) -> Iterator[Sequence[object]]:
+    """A row for each elite: its measures, its fitness, and its weights."""
+    archive, controller = run.needed_archive(), run.experiment.build_controller()
+    weights = controller.express(archive.genomes)
+    yield *archive.measures, "fitness", *(f"weight_{n}" for n in range(weights.shape[1]))
+    for *measures, fitness, row in zip(
+        *archive.measures.values(), archive.fitness, weights, strict=True
+    ):
+        yield *measures, fitness, *row
+
+
 def trace_rows(run: Run) -> Iterator[Sequence[object]]:
     """A row for each step on the robot. Re-tests have generation 0."""
     robot = run.experiment.robot

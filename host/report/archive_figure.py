@@ -4,9 +4,11 @@ from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..algorithms import Archive
+from ..algorithms.map_elites import Axis
 from ..runs.evolution import Generation
 from ..tasks.measures import describe
 from .drawing import COLOURS, grid, label
@@ -15,29 +17,34 @@ MAPPED_AXES = 3  # each pair of the first so many gets a map
 
 
 def archive_figure(archive: Archive) -> Figure:
-    pairs = list(combinations(archive.axes[:MAPPED_AXES], 2))
-    figure, [panels] = grid(1, max(len(pairs), 1), 4.5 if len(pairs) == 1 else 2.6)
-    if not pairs:
-        [axis] = archive.axes
-        panels[0].plot(archive.measures[axis.measure], archive.fitness, ".", color=COLOURS[2])
-        panels[0].set(xlabel=label(describe(axis.measure).label), ylabel="fitness")
-        return figure
-    low, high = archive.fitness_span
-    for panel, (across, up) in zip(panels, pairs, strict=True):
-        picture = panel.imshow(
-            archive.fitness_map(across, up),
-            origin="lower",
-            extent=(across.low, across.high, up.low, up.high),
-            aspect="equal" if across.measure[-3:] == up.measure[-3:] == "_mm" else "auto",
-            interpolation="nearest",
-            vmin=low,
-            vmax=high,
-        )
-        panel.set_xlabel(label(describe(across.measure).label))
-        panel.set_ylabel(label(describe(up.measure).label))
-    below = "min" if archive.fitness.min() < low else "neither"
-    figure.colorbar(picture, ax=panels, label="fitness", extend=below)
+    pairs = list(combinations(archive.axes[:MAPPED_AXES], min(len(archive.axes), 2)))
+    figure, [panels] = grid(1, len(pairs), 4.5 if len(archive.axes) == 2 else 2.6)
+    for panel, pair in zip(panels, pairs, strict=True):
+        draw_archive(panel, archive, *pair)
     return figure
+
+
+def draw_archive(panel: Axes, archive: Archive, across: Axis, up: Axis | None = None) -> Axes:
+    """Fitness along one axis, or over two. Empty cells stay blank."""
+    panel.set_xlabel(label(describe(across.measure).label))
+    if up is None:
+        panel.plot(archive.measures[across.measure], archive.fitness, ".", color=COLOURS[2])
+        panel.set_ylabel("fitness")
+        return panel
+    low, high = archive.fitness_span
+    picture = panel.imshow(
+        archive.fitness_map(across, up),
+        origin="lower",
+        extent=(across.low, across.high, up.low, up.high),
+        aspect="equal" if across.measure[-3:] == up.measure[-3:] == "_mm" else "auto",
+        interpolation="nearest",
+        vmin=low,
+        vmax=high,
+    )
+    panel.set_ylabel(label(describe(up.measure).label))
+    below = "min" if archive.fitness.min() < low else "neither"
+    panel.figure.colorbar(picture, ax=panel, label="fitness", extend=below)
+    return panel
 
 
 def filling_figure(history: Sequence[Generation]) -> Figure:

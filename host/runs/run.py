@@ -103,13 +103,17 @@ class Run(Reader):
         with RUN.read_errors(self.path):
             return Archive.from_state(settings, state)
 
-    def elite(self, **measures: float) -> Elite:
-        """The elite nearest to these measures."""
+    def needed_archive(self) -> Archive:
         if (archive := self.archive()) is None:
             raise InputError(
                 f"{self.path} has no elites. Only map-elites keeps them, from the end of its first "
                 "generation; a run taken from a study gets them back when it is resumed"
             )
+        return archive
+
+    def elite(self, **measures: float) -> Elite:
+        """The elite nearest to these measures."""
+        archive = self.needed_archive()
         row = archive.nearest(**measures)
         return Elite(
             self.experiment.build_controller().express(archive.genomes[row]),
