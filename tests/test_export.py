@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import runpy
 import subprocess
 from pathlib import Path
@@ -23,7 +24,8 @@ int main(void)
     khevo_state state, twin;
     khevo_reading readings[KHEVO_INPUTS];
     khevo_number exact[2];
-    int i, whole[2];
+    SPEED whole[2];
+    int i;
     double value;
     khevo_reset(&state);
     khevo_reset(&twin);
@@ -34,54 +36,99 @@ int main(void)
         }
         khevo_think(&state, readings, exact);
         khevo_step(&twin, readings, whole);
-        printf("%.9g %.9g %d %d\\n", exact[0] / (double)KHEVO_ONE, exact[1] / (double)KHEVO_ONE,
-               whole[0], whole[1]);
+        printf("%.9g %.9g ", exact[0] / (double)KHEVO_ONE, exact[1] / (double)KHEVO_ONE);
+        printf("%.9g %.9g\\n", whole[0] / (double)UNIT, whole[1] / (double)UNIT);
     }
 }
 """
+EXACT_SPEEDS = ["-DSPEED=khevo_number", "-DUNIT=KHEVO_ONE"]
+BIG_ROBOT = {
+    "robot.full_scale": 65_535,
+    "robot.speed_unit_mm_s": 0.01,
+    "robot.speed_limit": 32_767,
+    "task.top_speed": 32_767,
+}
+# The changes; the readings' range; the inputs that they make; the top speed; if speeds are whole.
 TASKS = {
-    "khepera": {},
-    "ambient": {"task.ambient": True},
-    "phototaxis": {"task.name": "phototaxis"},
+    "khepera": ({}, 1023, lambda x: x / 1023, 40, True),
+    "ambient": (
+        {"task.ambient": True},
+        1023,
+        lambda x: np.hstack([x[:, :8] / 1023, 1 - x[:, 8:] / 500]),
+        40,
+        True,
+    ),
+    "phototaxis": ({"task.name": "phototaxis"}, 1, lambda x: x, 30, False),
+    "big": (BIG_ROBOT, 65_535, lambda x: x / 65_535, 32_767, True),
+}
+FEED_FORWARD = {
+    "relu": {"layers": [4, 3], "activation": "relu"},
+    "clip": {"layers": [2], "activation": "clip", "output_activation": "sigmoid"},
+    "direct": {"layers": []},
+}
+NETWORKS = CONTROLLERS | {
+    name: {"controller": {"name": "feed-forward"} | table} for name, table in FEED_FORWARD.items()
 }
 
 
-def run_c(cli, kind, readings):
-    Path("controller.c").write_text(cli("export", "it.json", "--format", kind).out)
+def run_c(cli, kind, readings, whole_speeds=True):
+    """Fixed point runs with a long of 32 bits, and stops at any overflow."""
+    source = cli("export", "it.json", "--format", kind).out
+    source = re.sub(r"(?<=\d)L\b", "", source).replace("long", "int")
+    Path("controller.c").write_text(source)
     Path("main.c").write_text(DRIVER)
-    flags = "-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror"
-    subprocess.run(["cc", *flags, "main.c", "-o", "main", *["-lm"] * (kind == "c")], check=True)
+    flags = ["-std=c89", "-pedantic", "-Wall", "-Wextra", "-Werror", "-ftrapv"]
+    flags += ["-DSPEED=int", "-DUNIT=1"] if whole_speeds else EXACT_SPEEDS
+    libraries = ["-lm"] if kind == "c" else []
+    subprocess.run(["cc", *flags, "main.c", "-o", "main", *libraries], check=True)
     text = "\n".join(" ".join(map(str, row)) for row in readings)
     printed = subprocess.run(["./main"], input=text, capture_output=True, text=True, check=True)
     return np.hsplit(np.loadtxt(io.StringIO(printed.stdout)), 2)
 
 
 @pytest.mark.parametrize("task", TASKS)
-@pytest.mark.parametrize("controller", CONTROLLERS)
+@pytest.mark.parametrize("controller", NETWORKS)
 def test_exported_code_matches_the_kernel(cli, controller, task):
-    e, rng = (
-        experiment(CONTROLLERS[controller] | TASKS[task] | {"name": HOSTILE_NAME}),
-        np.random.default_rng(3),
-    )
+    changes, full_scale, inputs_of, top_speed, whole_speeds = TASKS[task]
+    e = experiment(NETWORKS[controller] | changes | {"name": HOSTILE_NAME})
+    rng = np.random.default_rng(3)
     weights = np.float32(rng.normal(0, 1.2, e.network.weight_count))
     Path("it.json").write_text(Champion(e, weights).to_json())
-    raw = (1023 * rng.random((400, e.network.inputs)) ** 5).round()
-    inputs = np.where(np.arange(e.network.inputs) < 8, raw / 1023, 1 - raw / 500)
-    brain, top_speed = Brain(e.network, weights), 30 if task == "phototaxis" else 40
-    expected = np.array([brain.think(row) for row in inputs]) * top_speed
-    readings = inputs if task == "phototaxis" else raw
+    steps = 1023 if full_scale == 1 else full_scale
+    raw = (steps * rng.random((400, e.network.inputs)) ** 5).round()
+    readings, brain = raw * full_scale / steps, Brain(e.network, weights)
+    expected = np.array([brain.think(row) for row in inputs_of(readings)]) * top_speed
 
     cli("export", "it.json", "--format", "python", "--out", "it.py")
-    module = runpy.run_path("it.py")["Controller"]()
-    np.testing.assert_allclose(
-        [module.think(row) for row in readings.tolist()], expected, atol=1e-3
-    )
-    assert all(type(speed) is int for speed in module.step(readings[0].tolist()))
-    for kind, given, tolerance in (("c", readings, 1e-3), ("c-fixed", raw, 0.05)):
-        exact, whole = run_c(cli, kind, given)
-        np.testing.assert_allclose(exact, expected, atol=tolerance)
-        assert np.abs(whole - exact).max() <= 1 and abs((whole - exact).mean()) < 0.06
+    controller = runpy.run_path("it.py")["Controller"]
+    results = {
+        "python": [
+            np.array(list(map(method, readings.tolist())))
+            for method in (controller().think, controller().step)
+        ],
+        "c": run_c(cli, "c", readings, whole_speeds),
+        "c-fixed": run_c(cli, "c-fixed", raw, whole_speeds),
+    }
+    for kind, (exact, stepped) in results.items():
+        share = 1.25e-3 if kind == "c-fixed" else 2.5e-5
+        np.testing.assert_allclose(exact, expected, atol=share * top_speed)
+        if whole_speeds:
+            assert (stepped % 1 == 0).all() and np.abs(stepped - exact).max() <= 1
+            assert abs((stepped - exact).mean()) < 0.1
+        else:
+            np.testing.assert_array_equal(stepped, exact)
     assert "float" not in Path("controller.c").read_text()
+
+
+def test_fixed_point_holds_large_relu_values_or_says_that_it_cannot(cli):
+    e = experiment({"controller": {"name": "feed-forward", "layers": [2], "activation": "relu"}})
+    weights = np.float32([0, *[4000] * 8, 0, *[3999.75] * 8, 0, 1 / 4, -1 / 4, -2, 2**-13, 0])
+    raw = np.arange(0, 1024, 3)[:, None].repeat(8, 1)
+    Path("it.json").write_text(Champion(e, weights).to_json())
+    expected = 40 * np.tanh(raw[:, :1] / 1023 * [0.5, 32_000 * 2**-13] - [0, 2])
+    np.testing.assert_allclose(run_c(cli, "c-fixed", raw)[0], expected, atol=0.05)
+    Path("it.json").write_text(Champion(e, 2 * weights).to_json())
+    assert "a ReLU unit can reach" in cli("export", "it.json", "--format", "c-fixed", status=2).err
 
 
 def test_fixed_point_holds_large_weights_or_says_that_it_cannot(cli):

@@ -23,8 +23,8 @@ class Pass(NamedTuple):
 class Input(NamedTuple):
     """The network sees offset + reading / divisor."""
 
-    divisor: int
-    offset: int
+    divisor: float
+    offset: float
 
 
 @dataclass(frozen=True)
@@ -34,10 +34,10 @@ class Blueprint:
     @property
     def title(self) -> str:
         """Only characters that can end neither a comment nor a string."""
-        experiment, generation = self.champion.experiment, self.champion.generation
-        name = "".join(c if c in HARMLESS else "_" for c in experiment.name[:40])
-        when = f", generation {generation}" if generation else ""
-        return f"{name}, seed {experiment.seed}{when}. Written by khevo {__version__}."
+        experiment = self.champion.experiment
+        parts = experiment.name[:40], f"seed {experiment.seed}", self.champion.which
+        name = "".join(c if c in HARMLESS else "_" for c in ", ".join(filter(None, parts)))
+        return f"{name}. Written by khevo {__version__}."
 
     @property
     def terminals(self) -> Terminals:
@@ -45,7 +45,7 @@ class Blueprint:
 
     @property
     def inputs(self) -> list[Input]:
-        return [Input(int(each.divisor), int(each.offset)) for each in self.terminals.inputs]
+        return [Input(_plain(each.divisor), _plain(each.offset)) for each in self.terminals.inputs]
 
     @property
     def layers(self) -> list[Pass]:
@@ -59,3 +59,8 @@ class Blueprint:
     def outputs_are_shares(self) -> bool:
         """Sigmoid outputs run from 0 to 1, with 0.5 at rest."""
         return self.layers[-1].activation == "sigmoid"
+
+
+def _plain(number: float) -> float:
+    """A whole number as an int, which prints without a point."""
+    return int(number) if float(number).is_integer() else float(number)
