@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> None:
             return
         sampled = has_screen() and not arguments.json
         rows = run.sampled_history(TERMINAL_HISTORY_ROWS) if sampled else run.history()
-        print_generations(rows, arguments.json)
+        print_generations(rows, arguments.json, bool(run.port))
         if not arguments.json:
             print_result(run)
 

@@ -17,13 +17,17 @@ class Measure(NamedTuple):
     is_share: bool = False  # its mean is shown in per cent
     shown: bool = True  # its mean says something
     estimated: bool = False  # on a port, where it is worked out from the readings
+    cost: str = ""  # if a run adds it up, the noun that it counts: "contact"
+    axis: str = ""  # its mean in words and units, where the label says too little
 
 
 MEASURES = {
     "salomon": Measure("Salomon's fitness", "{} by Salomon's formula"),
-    "laps": Measure("laps", "{} laps each"),
-    "success": Measure("success", "{} successful", is_share=True),
-    "contacts": Measure("contacts", "{} contacts each", estimated=True),
+    "laps": Measure("laps", "{} laps each", axis="laps in a trial"),
+    "success": Measure("success", "{} successful", is_share=True, axis="successful trials"),
+    "contacts": Measure(
+        "contacts", "{} contacts each", estimated=True, cost="contact", axis="contacts in a trial"
+    ),
     "clean": Measure("clean trials", "{} clean", is_share=True, estimated=True),
     "braked": Measure("braked by the guard", is_share=True, shown=False),
     "end_x_mm": Measure("x at the end (mm)", shown=False),
@@ -46,13 +50,32 @@ def estimated_among(names: Iterable[str]) -> list[str]:
     return [name for name in names if describe(name).estimated]
 
 
-def in_words(name: str, mean: float) -> str:
-    measure = describe(name)
-    if measure.is_share:  # never rounded to all or none
-        figure = f"{min(max(mean, 0.01), 0.99) if 0 < mean < 1 else mean:.0%}"
-    else:
-        figure = number(round(mean, 2) if abs(mean) >= 1 else mean)
-    return measure.phrase.format(figure) if measure.phrase else f"{measure.label} {figure}"
+def in_figures(name: str, mean: float) -> str:
+    if describe(name).is_share:  # never rounded to all or none
+        return f"{min(max(mean, 0.01), 0.99) if 0 < mean < 1 else mean:.0%}"
+    return number(round(mean, 2) if abs(mean) >= 1 else mean)
+
+
+def in_words(name: str, mean: float, on_a_port: bool = False) -> str:
+    """A mean over trials, for a sentence."""
+    measure, figure = describe(name), in_figures(name, mean)
+    words = measure.phrase.format(figure) if measure.phrase else f"{measure.label} {figure}"
+    return qualified(name, words, on_a_port)
+
+
+def total_in_words(name: str, value: float, on_a_port: bool = False) -> str:
+    """A cost that was added up, or else a figure of the search, such as its coverage."""
+    if noun := describe(name).cost:
+        return qualified(name, counted(round(value), noun), on_a_port)
+    return in_words(name, value, on_a_port)
+
+
+def qualified(name: str, words: str, on_a_port: bool) -> str:
+    return f"{words} (estimated)" if on_a_port and describe(name).estimated else words
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 class Outcome(NamedTuple):

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from ...protocol.timing import PERIOD_S
 from ...sim import Trace
+from .measures import total_in_words
 
 Points = NDArray[np.float64]  # (count, 2)
 Poses = NDArray[np.float64]  # (steps, 4): x, y, and the heading's cosine and sine
@@ -80,6 +81,22 @@ class Scene:
             return np.empty(0, np.float32)
         return np.asarray(self.trace[channel][0, step])
 
+    @property
+    def seconds(self) -> float:
+        return len(self.poses) * self.period_s
+
+    @property
+    def counts_contacts(self) -> bool:
+        return self.trace is not None and "contact" in self.trace.channels
+
+    @property
+    def by_odometry(self) -> bool:
+        """Whether it was recorded on a port, so that its path and its contacts are estimates."""
+        return self.trace is not None and "pose" not in self.trace.channels
+
+    def contacts_in_words(self, until_step: int | None = None) -> str:
+        return total_in_words("contacts", len(self.contacts(until_step)), self.by_odometry)
+
     def body(self, step: int) -> Points:
         """The robot's outline."""
         rim = np.array(self.outline) if len(self.outline) else UNIT_CIRCLE * self.robot_radius
@@ -92,7 +109,7 @@ class Scene:
 
     def contacts(self, until_step: int | None = None) -> Points:
         """Where the robot's centre was as each contact began."""
-        if self.trace is None or "contact" not in self.trace.channels:
+        if self.trace is None or not self.counts_contacts:
             return np.empty((0, 2))
         began = np.flatnonzero(np.diff(self.trace.contact[0, :until_step], prepend=0) > 0)
         return self.poses[np.minimum(began + 1, len(self.poses) - 1), :2]

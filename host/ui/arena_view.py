@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from ..tasks.scene import Scene
+from ..tasks.scene import Points, Scene
 from .canvas import Mark, Strokes, draw
 
 CELL_ASPECT = 2  # a character is about twice as tall as it is wide
@@ -25,23 +25,29 @@ def arena_picture(
     columns = max(min(width, round(height * shape)), 2)
     rows = max(min(height, round(columns / shape)), 1)
     layers = [
+        Strokes((_closed(zone.outline) for zone in scene.zones), "dim cyan", ":"),
+        Strokes((line.points.tolist() for line in scene.lines), "cyan", "="),
+        Strokes((goal.outline.tolist() for goal in scene.goals), "magenta", "g"),
         Strokes((wall.tolist() for wall in scene.walls), "dim", "#"),
         Strokes((light.tolist() for light in scene.lights), "magenta", "*"),
     ]
-    marks = []
+    chargers = [zone.outline for zone in scene.zones if zone.charger]
+    marks = [Mark(outline.mean(axis=0).tolist(), "C", "bold cyan") for outline in chargers]
+    marks += [Mark(goal[:2], "G", "bold magenta") for goal in scene.goals]
     bodies = list(robots)
     if len(scene.poses) and not bodies:
         trail = scene.poses[: None if step is None else step + 1, :2]
-        marks = [Mark(spot.tolist(), "x", "bold red") for spot in scene.contacts(step)]
+        marks += [Mark(spot.tolist(), "x", "bold red") for spot in scene.contacts(step)]
         layers.append(Strokes([trail[-MAX_TRAIL_POINTS:].tolist()], "green", "."))
         if step is None:
             marks += [
                 Mark(trail[0].tolist(), "S", "bold blue"),
-                Mark(trail[-1].tolist(), "E", "bold red"),
+                Mark(trail[-1].tolist(), "E", "bold blue"),
             ]
         else:
             bodies = [step]
-            layers.append(Strokes((ray.tolist() for ray in scene.glows(step)), "red", "+"))
+            layers.append(Strokes((beam.tolist() for beam in scene.beams(step)), "dim red", "-"))
+            layers.append(Strokes((glow.tolist() for glow in scene.glows(step)), "red", "+"))
     if bodies:
         layers.append(
             Strokes(
@@ -53,3 +59,18 @@ def arena_picture(
     indent = " " * ((width - columns) // 2)
     picture = draw(layers, scene.corners, columns, rows, ascii_only, marks)
     return [Text.assemble(indent, line) for line in picture]
+
+
+def trail_panel(scene: Scene, width: int, height: int, ascii_only: bool) -> list[Text]:
+    """A whole trial, over a line that counts its contacts."""
+    if not scene.counts_contacts:
+        return arena_picture(scene, width, height, ascii_only)
+    caption = Text(scene.contacts_in_words())
+    if len(scene.contacts()):
+        caption = Text.assemble(("x", "bold red"), " ", caption)
+    caption.align("center", width)
+    return [*arena_picture(scene, width, height - 1, ascii_only), caption]
+
+
+def _closed(outline: Points) -> list[list[float]]:
+    return [*outline.tolist(), outline[0].tolist()]

@@ -8,6 +8,7 @@ from rich.text import Text
 from ..base.text import number
 from ..runs.evolution import Generation
 from .canvas import Strokes, draw
+from .summary import figures_in_words
 
 BEST, MEAN = "green", "blue"
 
@@ -67,6 +68,7 @@ def search_panel(
             spark = sparkline(values, max(width - len(label), 1), ascii_only)
             lines.append(Text.assemble(label, (spark, "magenta")))
     if history:
+        lines += map(Text, figures_in_words(history[-1]))
         lines.append(Text(f"evaluations {history[-1].evaluations:,}"))
         lines.append(Text(f"steps {history[-1].steps:,}"))
     return lines[:height]
@@ -77,6 +79,12 @@ def bar(share: float, width: int, style: str, ascii_only: bool, leftward: bool =
     full, empty = ("#", ".") if ascii_only else ("█", "·")
     parts = [(full * filled, style), (empty * (width - filled), "dim")]
     return Text.assemble(*(parts[::-1] if leftward else parts))
+
+
+def signed_bar(share: float, half_width: int, ascii_only: bool) -> Text:
+    """From -1 to 1, growing out of the middle."""
+    negative = bar(-share, half_width, "red", ascii_only, leftward=True)
+    return Text.assemble(negative, ("|", "dim"), bar(share, half_width, "green", ascii_only))
 
 
 def range_bar(

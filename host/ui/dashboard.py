@@ -9,11 +9,11 @@ from ..base.text import duration
 from ..runs import Run, Status, Telemetry
 from ..runs.champions import Champion
 from ..runs.evolution import Generation, share_done
-from .arena_view import arena_picture
+from .arena_view import trail_panel
 from .charts import bar, fitness_chart, search_panel
-from .robot_view import ROBOT_ROWS, robot_boxes
+from .robot_view import robot_boxes, robot_rows
 from .screen import Box, Line, Screen, plain
-from .summary import retest_sentence
+from .summary import costs_in_words, retest_sentence
 from .weights_view import grid_panel, weights_panel
 
 PHASES = {
@@ -96,6 +96,7 @@ class RunDashboard:
             facts[0] += f"/{experiment.stop.generations:,}"
         if experiment.task.HAS_ROBOT:
             facts.append(f"robot time {duration(robot_seconds)}")
+        facts += costs_in_words(latest, bool(self._run.port))
         if left is not None:
             facts.append(f"{duration(left)} left")
         where = f"on {self._run.port}" if self._run.port else "offline"
@@ -122,10 +123,10 @@ class RunDashboard:
         assert profile
         robot, link, news = robot_boxes(seen, self._run.events(last=12), profile, self._ascii)
         search = self._search()._replace(weight=1)
-        if room >= MIN_PICTURE_ROWS + ROBOT_ROWS + DETAIL_ROWS:
+        if room >= MIN_PICTURE_ROWS + robot_rows(profile) + DETAIL_ROWS:
             return [
-                ([self._chart(), *self._trail()], room - ROBOT_ROWS - DETAIL_ROWS),
-                ([robot, news], ROBOT_ROWS),
+                ([self._chart(), *self._trail()], room - robot_rows(profile) - DETAIL_ROWS),
+                ([robot, news], robot_rows(profile)),
                 ([link, search, self._weights()], DETAIL_ROWS),
             ]
 
@@ -161,7 +162,7 @@ class RunDashboard:
     def _trail(self) -> list[Box]:
         def draw(width: int, height: int) -> list[Text]:
             scene = self._champion.scene() if self._champion else None
-            return arena_picture(scene, width, height, self._ascii) if scene else []
+            return trail_panel(scene, width, height, self._ascii) if scene else []
 
         if not self._run.experiment.task.HAS_ROBOT:
             return []

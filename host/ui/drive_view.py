@@ -10,7 +10,7 @@ from rich.text import Text
 from ..base.shutdown import Shutdown
 from ..tether import Rig
 from .refresh import has_screen, refreshing
-from .robot_view import ROBOT_ROWS, robot_boxes
+from .robot_view import robot_boxes, robot_rows
 from .screen import Line, Screen, make_console, plain
 
 KEYS = "p pause   r redo this trial   Ctrl-C stop now"
@@ -30,8 +30,8 @@ def showing_robot(rig: Rig, title: str, shutdown: Shutdown, wanted: bool = True)
         return [
             *screen.text(plain(title, "bold"), width),
             *screen.text(plain(seen.activity), width),
-            *screen.row([robot, link], width, ROBOT_ROWS),
-            *screen.row([news], width, max(height - ROBOT_ROWS - 3, 3)),
+            *screen.row([robot, link], width, robot_rows(rig.profile)),
+            *screen.row([news], width, max(height - robot_rows(rig.profile) - 3, 3)),
             *screen.text(Text(KEYS, "dim"), width),
         ]
 

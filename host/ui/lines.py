@@ -10,7 +10,7 @@ import msgspec
 from ..base.text import duration, number, printable
 from ..runs import Run
 from ..runs.evolution import Generation
-from ..tasks import describe
+from .summary import costs_in_words, figures_in_words
 
 LINES_AT_ONCE = 1_000
 
@@ -19,20 +19,26 @@ def json_line(record: object) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def plain_line(row: Generation) -> str:
-    step_size = "" if row.step_size is None else f"  step size {row.step_size:<8.3g}"
-    measures = "".join(f"  {describe(name).label} {v:,.4g}" for name, v in row.measures.items())
-    return (
-        f"generation {row.generation:<4d}  best {number(row.best):>7}  mean {number(row.mean):>7}"
-        f"{step_size}  robot time {duration(row.robot_seconds)}{measures}"
-    )
+def plain_line(row: Generation, on_a_port: bool) -> str:
+    parts = [
+        f"generation {row.generation:<4d}",
+        f"best {number(row.best):>6}",
+        f"mean {number(row.mean):>6}",
+    ]
+    if row.step_size is not None:
+        parts.append(f"step size {row.step_size:<7.3g}")
+    if row.robot_seconds:
+        parts.append(f"robot time {duration(row.robot_seconds)}")
+    return "  ".join([*parts, *costs_in_words(row, on_a_port), *figures_in_words(row)])
 
 
-def print_generations(rows: Iterable[Generation], as_json: bool) -> Generation | None:
+def print_generations(
+    rows: Iterable[Generation], as_json: bool, on_a_port: bool
+) -> Generation | None:
     """Returns the last one printed."""
     remaining, last = iter(rows), None
     while batch := list(islice(remaining, LINES_AT_ONCE)):
-        lines = (json_line(row.as_dict()) if as_json else plain_line(row) for row in batch)
+        lines = (json_line(row.as_dict()) if as_json else plain_line(row, on_a_port) for row in batch)
         print("\n".join(lines), flush=True)
         last = batch[-1]
     return last
@@ -52,5 +58,6 @@ class LinePrinter:
             print(
                 time.strftime("%H:%M:%S", time.localtime(moment)), printable(text), file=sys.stderr
             )
-        if last := print_generations(self._run.history(self._generation), self._as_json):
+        rows = self._run.history(self._generation)
+        if last := print_generations(rows, self._as_json, bool(self._run.port)):
             self._generation = last.generation

@@ -3,11 +3,13 @@
 import time
 
 import numpy as np
+from numpy.typing import NDArray
 from rich.text import Text
 
 from ..runs.champions import Champion
 from ..tasks.scene import Scene
 from .arena_view import arena_picture
+from .channels import describe_channel
 from .charts import bar
 from .robot_view import sensor_rows
 from .screen import Box, Line, Screen, plain
@@ -16,6 +18,7 @@ from .weights_view import weights_panel
 KEYS = "space pause   , . step   + - speed   r restart   q quit"
 SPEEDS = 1 / 16, 64.0
 WEIGHTS_ROWS, ROOMY_HEIGHT = 7, 30
+LABEL_WIDTH = 10
 
 
 class ReplayView:
@@ -24,7 +27,9 @@ class ReplayView:
         self._scene, self._trace, self._champion = scene, scene.trace, champion
         self._title, self._screen = title, screen
         self._ascii = screen.console.options.ascii_only
-        self._period_s = champion.experiment.terminals.period_ms / 1000
+        self._arena_title = "Path, by odometry" if scene.by_odometry else "Arena"
+        if scene.variant:
+            self._arena_title += f": {plain(scene.variant)}"
         self._last = len(scene.poses) - 1
         self._position, self._speed, self._playing, self._drawn = 0.0, 1.0, True, time.monotonic()
 
@@ -40,20 +45,24 @@ class ReplayView:
 
     def __call__(self, width: int, height: int) -> list[Line]:
         before, self._drawn = self._drawn, time.monotonic()
-        advance = self._playing * self._speed * (self._drawn - before) / self._period_s
-        self._position = min(max(self._position + advance, 0), self._last)
+        if self._playing:
+            self._position += self._speed * (self._drawn - before) / self._scene.period_s
+        self._position = min(max(self._position, 0), self._last)
         screen, step = self._screen, int(self._position)
         state = "ended" if step == self._last else f"x{self._speed:g}"
-        facts = f" step {step + 1:,}/{self._last + 1:,}, {state if self._playing else 'paused'}"
+        facts = (
+            f" {(step + 1) * self._scene.period_s:.1f} s, step {step + 1:,}/{self._last + 1:,}, "
+            f"{state if self._playing else 'paused'}"
+        )
         gauge = bar(step / max(self._last, 1), max(width - len(facts), 0), "green", self._ascii)
         arena = Box(
-            "Arena" if self._scene.walls else "Path, by odometry",
+            self._arena_title,
             lambda w, h: arena_picture(self._scene, w, h, self._ascii, step),
             step,
             1.6 if width < 120 else 2.4,
         )
-        robot = Box("Robot", lambda w, _: self._readings(step, w), step)
-        weights_rows = WEIGHTS_ROWS * (height >= ROOMY_HEIGHT)
+        robot = Box("Robot", lambda w, h: self._robot(step, w, h), step)
+        weights_rows = WEIGHTS_ROWS if height >= ROOMY_HEIGHT else 0
         weights = Box("Weights", lambda w, h: weights_panel(self._champion, w, h), 0)
         return [
             *screen.text(plain(self._title, "bold"), width),
@@ -63,16 +72,29 @@ class ReplayView:
             *screen.text(Text(KEYS, "dim"), width),
         ]
 
-    def _readings(self, step: int, width: int) -> list[Text]:
-        trace, scene, lines = self._trace, self._scene, []
-        for name in trace.channels:
-            values = trace[name][0, step]
-            if name == "proximity":
-                ring = values.astype(int).tolist(), scene.sensor_directions_deg, scene.full_scale
-                lines += [*sensor_rows(*ring, width, self._ascii), Text()]
-            elif name not in ("pose", "ambient"):
-                label = name.replace("_", " ")
-                lines.append(plain(f"{label:<13}" + " ".join(f"{value:5.3g}" for value in values)))
-        if "step_fitness" in trace.channels:
-            lines.append(Text(f"{'so far':<13}{np.sum(trace.step_fitness[0, : step + 1]):5.1f}"))
+    def _robot(self, step: int, width: int, height: int) -> list[Text]:
+        scene, lines = self._scene, []
+        if scene.sensor_directions_deg and len(near := scene.reading("proximity", step)):
+            ring = near.astype(int).tolist(), scene.sensor_directions_deg, scene.full_scale
+            lines += [*sensor_rows(*ring, width, self._ascii), Text()]
+        pictured = ("pose", "contact", "proximity") if lines else ("pose", "contact")
+        for name in self._trace.channels:
+            if name not in pictured:
+                lines += _values(describe_channel(name).label, scene.reading(name, step), width)
+        if scene.counts_contacts:
+            words = scene.contacts_in_words(step + 1)
+            touching = scene.reading("contact", step).any()
+            lines.append(Text(words, "bold reverse red" if touching else ""))
         return lines
+
+
+def _values(label: str, values: NDArray[np.float32], width: int) -> list[Text]:
+    """Beside their label, on as many lines as they need."""
+    cells = [f"{value:6.0f}" if abs(value) >= 100 else f"{round(value, 2):6.3g}" for value in values.tolist()]
+    each = max((width - LABEL_WIDTH) // 6, 1)
+    return [
+        Text.assemble(
+            (f"{'' if first else label:<{LABEL_WIDTH}}", "dim"), *cells[first : first + each]
+        )
+        for first in range(0, len(cells), each)
+    ]

@@ -12,11 +12,12 @@ from rich.text import Text
 from ...sim import Profile
 from ..base.text import printable
 from ..runs import Telemetry
+from ..tasks import describe
 from .charts import bar
 from .screen import Box
 
 NEAR_SHARE = 0.68  # of the full scale
-ROBOT_ROWS = 9  # with its borders
+LEAST_ROBOT_ROWS = 7  # as many as the link's box needs beside it, with their borders
 
 
 def sensor_rows(
@@ -47,12 +48,18 @@ def sensor_rows(
     ]
 
 
+def robot_rows(robot: Profile) -> int:
+    """The height of its box: the sensors, two more lines, and the borders."""
+    sensors = sensor_rows((0,) * robot.infrared_count, robot.layout_deg, robot.full_scale, 0, True)
+    return max(len(sensors) + 4, LEAST_ROBOT_ROWS)
+
+
 def robot_panel(seen: Telemetry, robot: Profile, width: int, ascii_only: bool) -> list[Text]:
     proximity = seen.proximity or (0,) * robot.infrared_count
     return [
         *sensor_rows(proximity, robot.layout_deg, robot.full_scale, width, ascii_only),
         Text("wheels {:+4d} {:+4d}   asked {:+4d} {:+4d}".format(*seen.speed, *seen.command)),
-        Text(f"step {seen.step:<5d} fitness so far {seen.fitness:.1f}"),
+        Text(f"step {seen.step:<5d} {describe('salomon').label} {seen.fitness:.1f}"),
     ]
 
 

@@ -4,32 +4,55 @@ import shlex
 
 from ..base.text import duration, number, printable
 from ..runs import Run
-from ..tasks import in_words, worth_showing
-from ..tasks.retest import Retest
+from ..runs.evolution import Generation
+from ..tasks import Retest, Scene
+from ..tasks.measures import counted, describe, in_words, total_in_words, worth_showing
 
 
 def retest_sentence(retest: Retest) -> str:
     words = f"Re-tested fitness {number(retest.mean)}"
     if retest.low is not None and retest.high is not None:
         words += f" (95%: {number(retest.low)} to {number(retest.high)})"
-    words += f" on {retest.trials:,} trial{'s' * (retest.trials != 1)}"
+    words += f" on {counted(retest.trials, 'trial')}"
     if retest.port:
         words += f" over {retest.port}"
     for name in worth_showing(retest.measures):
-        words += f", {in_words(name, retest.measures[name])}"
-        words += " (estimated)" if name in retest.estimated else ""
+        words += f", {in_words(name, retest.measures[name], bool(retest.port))}"
     return printable(words) + "."
+
+
+def trial_sentence(scene: Scene) -> str:
+    """What goes under a picture of a whole trial."""
+    words = f"{counted(len(scene.poses), 'step')} in {duration(scene.seconds)}, from S to E"
+    if scene.counts_contacts:
+        words += f", with {scene.contacts_in_words()}"
+    return f"{words}, each marked x." if len(scene.contacts()) else f"{words}."
+
+
+def costs_in_words(row: Generation, on_a_port: bool) -> list[str]:
+    """What the evolution has cost beyond time, such as its contacts."""
+    costs = [name for name in row.measures if describe(name).cost]
+    return [total_in_words(name, row.measures[name], on_a_port) for name in costs]
+
+
+def figures_in_words(row: Generation) -> list[str]:
+    """What else is said of a generation, such as an archive's coverage."""
+    names = [name for name in worth_showing(row.measures) if not describe(name).cost]
+    return [printable(in_words(name, row.measures[name])) for name in names]
 
 
 def result_lines(run: Run) -> list[str]:
     latest, experiment, status = run.latest(), run.experiment, run.status()
     lines = [retest_sentence(retest) for retest in run.retests()[-1:]]
     if latest.generation:
-        cost = f"{latest.evaluations:,} evaluations"
+        costs = [counted(latest.evaluations, "evaluation")]
         if experiment.task.HAS_ROBOT:
-            cost += f", {latest.steps:,} steps, {duration(latest.robot_seconds)} of robot time"
-        scores = f"best {number(latest.best)}, mean {number(latest.mean)}"
-        lines += [f"Generation {latest.generation:,}, luck included: {scores}.", f"Cost: {cost}."]
+            costs += [f"{latest.steps:,} steps", f"{duration(latest.robot_seconds)} of robot time"]
+        costs += costs_in_words(latest, bool(run.port))
+        scores = f"best {number(latest.best)}", f"mean {number(latest.mean)}"
+        figures = ", ".join([*scores, *figures_in_words(latest)])
+        lines.append(f"Generation {latest.generation:,}, luck included: {figures}.")
+        lines.append(f"Cost: {', '.join(costs)}.")
     where = f"on {run.port}" if run.port else "offline"
     state = f"{status.phase} ({status.message})" if status.message else status.phase
     return [*lines, printable(f"{experiment.name}, seed {experiment.seed}, {where}: {state}.")]

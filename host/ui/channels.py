@@ -1,0 +1,30 @@
+"""What a trace's channels are called. One that is not listed here goes by its name."""
+
+from typing import NamedTuple
+
+from ..base.text import printable
+
+
+class Channel(NamedTuple):
+    label: str  # in a panel
+    axis: str  # in words and units
+    values: tuple[str, ...] = ()  # unless they are just numbered
+
+
+SIDES = "left", "right"
+CHANNELS = {
+    "proximity": Channel("proximity", "proximity reading (larger is nearer)"),
+    "ambient": Channel("ambient", "light reading (smaller is brighter)"),
+    "floor": Channel("floor", "floor reading"),
+    "ray": Channel("ray", "distance along the ray (mm)"),
+    "light": Channel("light", "light input", SIDES),
+    "speed": Channel("wheels", "measured wheel speed (robot's units)", SIDES),
+    "command": Channel("asked", "commanded wheel speed", SIDES),
+    "step_fitness": Channel("Salomon's", "a step's fitness by Salomon's formula"),
+    "contact": Channel("contact", "contact (1: touching)"),
+}
+
+
+def describe_channel(name: str) -> Channel:
+    words = printable(name.replace("_", " "))
+    return CHANNELS.get(name) or Channel(words, words)
