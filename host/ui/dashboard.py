@@ -4,11 +4,12 @@ from functools import partial
 
 from rich.text import Text
 
-from ..algorithms import CellularEaSettings
+from ..algorithms import Archive
 from ..base.text import duration
 from ..runs import Run, Status, Telemetry
 from ..runs.champions import Champion
 from ..runs.evolution import Generation, share_done
+from .archive_view import archive_panel
 from .arena_view import trail_panel
 from .charts import bar, fitness_chart, search_panel
 from .robot_view import robot_boxes, robot_rows
@@ -53,6 +54,7 @@ class RunDashboard:
         self._ascii = screen.console.options.ascii_only
         self._history: list[Generation] = []
         self._champion: Champion | None = None
+        self._archive: Archive | None = None
         self._writer_began = 0.0
 
     def __call__(self, width: int, height: int) -> list[Line]:
@@ -65,6 +67,7 @@ class RunDashboard:
             self._history = run.sampled_history(CHART_POINTS)
             generation, weights = run.kept_champion()
             self._champion = Champion(run.experiment, weights, generation)
+            self._archive = run.archive()
         seen = (self._telemetry or status.telemetry or Telemetry()) if run.port else None
 
         note = self._note(status, seen)
@@ -113,9 +116,7 @@ class RunDashboard:
     def _offline_rows(self, room: int) -> list[tuple[list[Box], int]]:
         network = self._run.experiment.network
         detail_rows = min(max(network.hidden + 5, DETAIL_ROWS - 1), max(room // 3, DETAIL_ROWS))
-        top = [self._chart(), *self._trail()]
-        if isinstance(self._run.experiment.algorithm, CellularEaSettings):
-            top.append(Box("Grid", self._draw_grid, self._version, 0.6))
+        top = self._pictures()
         return [(top, room - detail_rows), ([self._search(), self._weights()], detail_rows)]
 
     def _tethered_rows(self, seen: Telemetry, room: int) -> list[tuple[list[Box], int]]:
@@ -125,7 +126,7 @@ class RunDashboard:
         search = self._search()._replace(weight=1)
         if room >= MIN_PICTURE_ROWS + robot_rows(profile) + DETAIL_ROWS:
             return [
-                ([self._chart(), *self._trail()], room - robot_rows(profile) - DETAIL_ROWS),
+                (self._pictures(), room - robot_rows(profile) - DETAIL_ROWS),
                 ([robot, news], robot_rows(profile)),
                 ([link, search, self._weights()], DETAIL_ROWS),
             ]
@@ -140,6 +141,16 @@ class RunDashboard:
     @property
     def _version(self) -> int:
         return self._history[-1].generation if self._history else 0
+
+    def _pictures(self) -> list[Box]:
+        boxes, console = [self._chart(), *self._trail()], self._screen.console
+        if self._run.experiment.algorithm.ON_A_GRID:
+            boxes.append(Box("Grid", self._draw_grid, self._version, 0.6))
+        if self._archive is not None:
+            shades_only = self._ascii or console.no_color or console.color_system is None
+            draw = partial(archive_panel, self._archive, shades_only=shades_only)
+            boxes.append(Box("Archive", draw, self._version, 1.2))
+        return boxes
 
     def _chart(self) -> Box:
         draw = partial(fitness_chart, self._history, ascii_only=self._ascii)

@@ -38,7 +38,9 @@ def print_generations(
     """Returns the last one printed."""
     remaining, last = iter(rows), None
     while batch := list(islice(remaining, LINES_AT_ONCE)):
-        lines = (json_line(row.as_dict()) if as_json else plain_line(row, on_a_port) for row in batch)
+        lines = (
+            json_line(row.as_dict()) if as_json else plain_line(row, on_a_port) for row in batch
+        )
         print("\n".join(lines), flush=True)
         last = batch[-1]
     return last

@@ -90,7 +90,10 @@ class ReplayView:
 
 def _values(label: str, values: NDArray[np.float32], width: int) -> list[Text]:
     """Beside their label, on as many lines as they need."""
-    cells = [f"{value:6.0f}" if abs(value) >= 100 else f"{round(value, 2):6.3g}" for value in values.tolist()]
+    cells = [
+        f"{value:6.0f}" if abs(value) >= 100 else f"{round(value, 2):6.3g}"
+        for value in values.tolist()
+    ]
     each = max((width - LABEL_WIDTH) // 6, 1)
     return [
         Text.assemble(
