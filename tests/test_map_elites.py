@@ -139,6 +139,7 @@ def test_a_run_fills_its_archive_and_resumes_to_the_same_bits():
     np.testing.assert_array_equal(archive.genomes, resumed.archive().genomes)
     assert history[-1].coverage == len(archive) / 108 > 1.5 * history[0].coverage
     assert history[-1].qd_score == pytest.approx(archive.fitness.sum())
+    assert history[-1].diversity == pytest.approx(archive.genomes.var(axis=0).mean() ** 0.5)
     assert history[-1].best == archive.fitness.max() > history[0].best
 
 

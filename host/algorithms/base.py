@@ -1,5 +1,6 @@
 """What every algorithm offers, and all that it may know of a controller."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -91,6 +92,12 @@ class Algorithm(ABC):
     def step_size(self) -> float | None:
         """The typical size of a mutation, where the algorithm adapts one."""
         return None
+
+    @property
+    def diversity(self) -> float:
+        """The genes' standard deviation across the population."""
+        spread = self.population - np.einsum("ij->j", self.population) / len(self.fitness)
+        return math.sqrt(np.vdot(spread, spread) / spread.size)
 
     def figures(self) -> dict[str, float]:
         """Further numbers for the line of history of the generation just told."""

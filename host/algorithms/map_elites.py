@@ -83,7 +83,7 @@ class MapElitesSettings(Method, frozen=True, tag="map-elites"):
 class MapElites(Algorithm):
     """Its population is the archive, in the order in which cells were first filled."""
 
-    SAVED = (*Algorithm.SAVED, "elite_cells", "elite_measures")
+    SAVED = (*Algorithm.SAVED, "elite_cells", "elite_measures", "gene_sums", "sum_of_squares")
 
     def __init__(
         self, settings: MapElitesSettings, layout: Layout, rng: np.random.Generator
@@ -93,6 +93,9 @@ class MapElites(Algorithm):
         self.elite_cells = np.empty(0, np.intp)  # places in the flattened grid
         self.elite_measures = np.empty((0, len(settings.axes)))
         self._row_of_cell = np.full(math.prod(settings.shape), -1)
+        # `population` is the first rows of this. The rest take no memory until they are used.
+        self._room = np.zeros((len(self._row_of_cell), layout.size))
+        self.gene_sums, self.sum_of_squares = np.zeros(layout.size), 0.0
 
     def ask(self) -> Genomes:
         settings, rng, elites = self._settings, self.rng, self.population
@@ -120,7 +123,10 @@ class MapElites(Algorithm):
                 "map-elites has no elite to breed from; choose other algorithm.axes"
             )
         rows = self._row_of_cell[cells]
-        self.population[rows], self.fitness[rows] = genomes[winners], fitness[winners]
+        old, new = self.population[rows], genomes[winners]
+        self.gene_sums += np.einsum("ij->j", new) - np.einsum("ij->j", old)
+        self.sum_of_squares += float(np.einsum("ij,ij", new, new) - np.einsum("ij,ij", old, old))
+        self.population[rows], self.fitness[rows] = new, fitness[winners]
         self.elite_measures[rows] = measures[winners]
 
     def _winners(
@@ -142,10 +148,15 @@ class MapElites(Algorithm):
             return
         self._row_of_cell[cells] = len(self.fitness) + np.arange(len(cells))
         self.elite_cells = np.concatenate([self.elite_cells, cells])
-        self.population, self.fitness, self.elite_measures = (
-            np.concatenate([rows, np.empty((len(cells), *rows.shape[1:]))])
-            for rows in (self.population, self.fitness, self.elite_measures)
-        )
+        self.population = self._room[: len(self.elite_cells)]
+        self.fitness = np.pad(self.fitness, (0, len(cells)))
+        self.elite_measures = np.pad(self.elite_measures, ((0, len(cells)), (0, 0)))
+
+    @property
+    def diversity(self) -> float:
+        """From running sums, since the archive may be far larger than a generation."""
+        means = self.gene_sums / len(self.fitness)
+        return math.sqrt(max(self.sum_of_squares / self.population.size - np.mean(means**2), 0))
 
     def figures(self) -> dict[str, float]:
         return {
@@ -157,3 +168,6 @@ class MapElites(Algorithm):
         super().restore(state)
         self._row_of_cell.fill(-1)
         self._row_of_cell[self.elite_cells] = np.arange(len(self.elite_cells))
+        self._room = np.zeros(self._room.shape)
+        self._room[: len(self.population)] = self.population
+        self.population = self._room[: len(self.population)]

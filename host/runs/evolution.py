@@ -121,7 +121,6 @@ class Evolution:
         size = len(algorithm.fitness)
         if not size:
             raise KhevoError(f"{type(algorithm).__name__}.tell must call super().tell")
-        spread = algorithm.population - np.einsum("ij->j", algorithm.population) / size
         # A (μ+λ)-ES holds its parents too, which the nominal count leaves out.
         nominal = getattr(experiment.algorithm, "population", None) or size
         totals = {  # a run that began without one of them cannot know it
@@ -138,7 +137,7 @@ class Evolution:
             before.robot_seconds + outcome.robot_seconds,
             before.nominal_evaluations + nominal,
             algorithm.step_size,
-            math.sqrt(np.vdot(spread, spread) / spread.size),
+            algorithm.diversity,
             totals | self._figures(),
         )
         return self.latest
