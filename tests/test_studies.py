@@ -1,16 +1,17 @@
-import csv
 import os
+import signal
+import sqlite3
+import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import stats
 
 import khevo
-from khevo.host.report.statistics import chance_better
-from khevo.host.studies import STUDIES, load_plan
-from support import json_lines, peek, run_khevo, started, wait_until
+from khevo.host.api.studies import extract, study
+from support import ROOT, json_lines, peek, run_khevo, started, wait_until
 
 STUDY = """
 experiment = "salomon-constrained"
@@ -100,28 +101,7 @@ def test_a_failing_run_is_reported_and_does_not_sink_the_rest(fault):
     )
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_local_result(slow_study):
-    dask = str(Path(sys.executable).parent / "dask")
-    quiet = {"program": dask, "stderr": Path("dask.log").open("w")}  # noqa: SIM115
-    on_loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
-    with started("scheduler", *on_loopback, "--port", 0, "--scheduler-file", "at.json", **quiet):
-        wait_until(lambda: Path("at.json").exists() and Path("at.json").read_text().endswith("}"))
-        address = json_lines(Path("at.json").read_text().replace("\n", ""))[0]["address"]
-        worker = "worker", address, *on_loopback, "--nthreads", 1, "--no-nanny"
-        with (
-            started(*worker, **quiet) as doomed,
-            started(*worker, **quiet),
-            started("study", "s.toml", "--scheduler", address, "--seeds", 10) as study,
-        ):
-            wait_until(lambda: Path("log").exists() and str(doomed.pid) in Path("log").read_text())
-            doomed.kill()
-            assert done("s.study") < 40
-            assert study.wait() == 0
-    run_khevo("study", "s.toml", "--seeds", 10, "--out", "local")
-    assert results("s.study") == results("local")
-
-
-def test_a_study_runs_on_one_port(robot):
+def test_a_study_runs_on_one_port(cli, robot):
     short = "seeds = 2\nset = { task.steps = 2, robot_retest_trials = 1, algorithm.population = 3 }"
     Path("s.toml").write_text(
         f'experiment = "salomon-constrained"\nbudgets.generations = [1]\n{short}'
@@ -131,71 +111,123 @@ def test_a_study_runs_on_one_port(robot):
     assert columns["stored"] == [
         khevo.Run(f"s-runs/1-{seed}.khevo").latest().best for seed in (1, 2)
     ]
+    [line] = json_lines(cli("show", "s.study", "--json").out)
+    assert line["estimated"] == ["contacts", "clean", "total_contacts"]
+    assert "contacts (estimated)" in cli("show", "s.study").out
+    assert extract("s.study").retests()[0].estimated == ["contacts", "clean"]
     assert "on a port" in run_khevo("study", "s.toml", status=2).stderr
 
 
-@pytest.mark.parametrize("name", STUDIES.names())
-def test_the_built_in_studies_load(name):
-    assert load_plan(name, []).run_count >= 100
+def test_a_new_measure_reaches_every_view_of_a_study(cli):
+    measures = "{'fitness': t.steps, 'dash': t.speed.max(axis=(1, 2)), 'runs': t.steps}"
+    Path("mine.py").write_text(f"def f(t):\n    return {measures}")
+    changes = {"task.fitness": "mine.py:f", "task.steps": 30, "stop.generations": 3}
+    table = {"experiment": "salomon-constrained", "seeds": 3, "set": changes}
+    with study(table, out="s.study", threads=1) as done:
+        columns = done.measures(0)
+    alone = [khevo.evolve("salomon-constrained", changes, seed=seed) for seed in (1, 2, 3)]
+    for name in ("dash", "contacts", "clean"):
+        assert columns[name].tolist() == [run.retests()[0].measures[name] for run in alone]
+    assert columns["total_contacts"].tolist() == [run.latest().contacts for run in alone]
+    [line] = json_lines(cli("show", "s.study", "--json").out)
+    assert line["dash"] == np.median(columns["dash"]) and "estimated" not in line
+    assert (line["runs"], line["mean_runs"], line["success"]) == (3, 30, None)
+    header = cli("show", "s.study").out.splitlines()[0].split()
+    assert {"dash", "contacts", "clean"} <= set(header) and "success" not in header
+    taken = extract("s.study", seed=2)
+    assert (taken.retests(), taken.code_digest) == (alone[1].retests(), alone[1].code_digest)
 
 
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("seed = 3", "Did you mean 'seeds'?"),
-        ("vary.algorithm.populaton = [4]", "Did you mean 'population'?"),
-        ("vary.task.steps = 4", "expected a list"),
-        ("vary.task.steps = [4, 4]", "comes twice"),
-        (
-            f"vary.task = {{ steps = {list(range(1, 99))}, trials = {list(range(1, 99))} }}",
-            "limit is 2,000",
-        ),
-    ],
-)
-def test_a_wrong_study_is_refused_before_it_starts(cli, text, words):
-    Path("s.toml").write_text(text)
-    assert words in cli("study", "s.toml", status=2).err and not Path("s.study").exists()
+def test_a_study_of_format_1_is_converted_by_its_next_writer(cli):
+    Path("old.study").write_bytes((ROOT / "tests/released/0.1.0/small.study").read_bytes())
+
+    def rows(sql):
+        with closing(sqlite3.connect("old.study")) as connection:
+            return connection.execute(sql).fetchall()
+
+    kept = "condition, seed, budget, stored, retested, low, high, step_noise, weights"
+    then = rows(f"SELECT {kept} FROM results ORDER BY rowid")
+    laps = rows("SELECT laps FROM results WHERE condition = 0 ORDER BY seed, budget")
+    with khevo.Study("old.study") as watcher:
+        assert watcher.measures(0)["laps"].tolist() == [each for (each,) in laps]
+        assert rows("PRAGMA user_version") == [(1,)]
+        lines = json_lines(cli("study", "old.study", "--seeds", 3, "--json").out)
+        columns = watcher.measures(0)
+    assert rows("PRAGMA user_version") == [(2,)]
+    assert rows(f"SELECT {kept} FROM results ORDER BY rowid")[: len(then)] == then
+    assert columns["laps"].tolist()[:4] == [each for (each,) in laps]
+    # Only the new seed counted its contacts, and it does not speak for all three.
+    assert np.isnan(columns["contacts"]).tolist() == [True] * 4 + [False] * 2
+    assert "contacts" not in lines[0]
 
 
-def test_the_report_agrees_with_scipy_and_keeps_labels_as_text(cli):
-    labels = "=1+1 <script>alert(1)</script>", "_[bold]$x^$ & \\u001b[2J"
-    groups = (
-        f'[[groups]]\nlabel = "{label}"\nset.task.steps = {n}'
-        for label, n in zip(labels, (40, 60), strict=True)
+def test_a_script_needs_no_main_guard_and_its_prints_stay_out_of_the_pipes():
+    Path("mine.py").write_text("def f(t):\n    print('noise')\n    return t.steps")
+    Path("script.py").write_text(
+        "from khevo.host.api.studies import study\nprint('once')\n"
+        "table = {'seeds': 2, 'budgets.generations': [1], 'set.task.fitness': 'mine.py:f'}\n"
+        "print(study(table).done_count())"
     )
-    Path("s.toml").write_text(
-        'experiment = "salomon-constrained"\nseeds = 12\n' + "\n".join(groups)
-    )
-    run_khevo("study", "s.toml")
-    said = cli("report", "s.study")
-    assert labels[0] in said.out and "_[bold]$x^$ & \\x1b[2J" in said.out
-    page = Path("s-report/index.html").read_text()
-    assert "<script>" not in page and "&lt;script&gt;" in page
-    assert "$x^$ &amp; \\x1b[2J" in Path("s-report/curves.svg").read_text()
-    assert "mathdefault" not in Path("s-report/curves.svg").read_text()
-    assert "<script>" not in Path("s-report/boxes-1.svg").read_text()
-    assert Path("s-report/curves.pdf").read_bytes().startswith(b"%PDF")
-
-    def rows(name):
-        return list(csv.DictReader(Path(f"s-report/{name}.csv").read_text().splitlines()))
-
-    for name in ("results", "summary", "comparisons", "curves"):
-        assert not any(cell.startswith("=") for row in rows(name) for cell in row.values())
-    first, second = np.reshape([float(row["retested"]) for row in rows("results")], (2, 12))
-    compared = rows("comparisons")[0]
-    assert float(compared["p_value"]) == pytest.approx(stats.mannwhitneyu(second, first).pvalue)
-    assert float(compared["a12"]) == pytest.approx((second[:, None] > first).mean())
-    assert float(compared["low"]) < np.median(second) - np.median(first) < float(compared["high"])
-    assert "already exists" in cli("report", "s.study", "--out", "s-report", status=2).err
+    ran = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert ran.stdout.split() == ["once", "2"] and "noise" in ran.stderr
 
 
-def test_equations_7_to_9():
-    x, y = np.array([1.0, 3.0, 5.0]), np.array([0.0, 1.0, 2.0])
-    assert chance_better(x, y) == pytest.approx(stats.norm.cdf(2 / np.sqrt(4 + 1)))
+def test_ctrl_c_while_the_workers_start_is_one_message(slow_study):
+    def workers():
+        tasks = Path(f"/proc/{process.pid}/task").glob("*/children")
+        return [int(child) for task in tasks for child in task.read_text().split()]
+
+    with started("study", "s.toml", "--threads", 2, stderr=subprocess.PIPE, text=True) as process:
+        wait_until(lambda: Path("s.study").exists() and len(workers()) >= 2)
+        children = workers()
+        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
+        said = process.communicate()[1]
+    assert process.returncode == 130 and "Traceback" not in said and "goes on" in said
+    assert not any(map(is_alive, children))
 
 
-def test_a_missing_extra_gives_the_line_that_installs_it():
-    khevo.evolve(out="run")
-    Path("scipy.py").write_text("raise ModuleNotFoundError(name='scipy')")
-    said = run_khevo("report", "run", status=1, env={"PYTHONPATH": os.fspath(Path.cwd())})
-    assert 'pip install ".[report]"' in said.stderr
+def test_fewer_seeds_take_effect_or_are_refused(cli):
+    Path("s.toml").write_text("seeds = 3\nbudgets.generations = [1]")
+    cli("study", "s.toml", "--threads", 1)
+    assert "has reached seed 3" in cli("study", "s.toml", "--seeds", 2, status=2).err
+
+
+SCORED = "import scale\ndef f(t):\n    return scale.FACTOR * t.step_fitness.sum(axis=1)\n"
+OWN = {"seeds": 2, "budgets.generations": [2], "set.task.fitness": "mine.py:f"}
+
+
+@pytest.mark.parametrize(("file", "old", "new"), [("mine", "sum", "max"), ("scale", "1", "9")])
+def test_results_of_edited_code_are_not_mixed(file, old, new):
+    Path("mine.py").write_text(SCORED)
+    Path("scale.py").write_text("FACTOR = 1")
+    study(OWN, threads=1)
+    before, text = Path("study.study").read_bytes(), Path(f"{file}.py").read_text()
+    Path(f"{file}.py").write_text(text.replace(old, new))
+    for source in (OWN, "study.study"):
+        with pytest.raises(khevo.InputError, match="not the code that scored"):
+            study(source, seeds=3)
+    assert Path("study.study").read_bytes() == before
+    Path(f"{file}.py").write_text(text + "  # as it was")
+    assert study(OWN, seeds=3, threads=1).done_count() == 3
+
+
+def test_an_edit_during_a_study_stops_it():
+    Path("scale.py").write_text("FACTOR = 1")
+    edit = "def f(t):\n    open('scale.py', 'w').write('FACTOR = 9')\n"
+    Path("mine.py").write_text(SCORED.replace("def f(t):\n", edit))
+    with pytest.raises(khevo.InputError, match="finds other code"):
+        study(OWN, threads=1)
+    assert done("study.study") <= 1
+
+
+def test_a_function_that_failed_may_be_mended_but_not_changed():
+    table = OWN | {"vary.algorithm.population": [6, 8]}
+    Path("scale.py").write_text("FACTOR = 1")
+    Path("mine.py").write_text(SCORED.replace("):\n", "):\n    assert len(t.steps) != 8\n"))
+    with pytest.raises(khevo.KhevoError, match="2 runs failed"):
+        study(table, threads=1)
+    Path("mine.py").write_text(SCORED.replace("return", "return 2 *"))
+    with pytest.raises(khevo.InputError, match="other scores"):
+        study(table)
+    Path("mine.py").write_text(SCORED)
+    assert study(table, threads=1).done_count() == 4

@@ -16,16 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..base.files import unused_path
+    from ..api.studies import extract_from
     from ..base.text import printable
-    from ..runs import SUFFIX
     from ..studies import Study
-    from ..studies.extraction import extract, find_condition
-    from ..studies.summary import median_seed
+    from ..studies.extraction import find_condition
 
     with Study(arguments.file) as study:
         number = find_condition(study, arguments.condition)
-        seed = median_seed(study, number) if arguments.seed is None else arguments.seed
-        path = arguments.out or unused_path(f"{study.plan.name}-{number + 1}-{seed}", SUFFIX)
-        extract(study, number, seed, path)
-        print(printable(f"Seed {seed} of {study.plan.conditions[number].title} is in {path}"))
+        with extract_from(study, number, arguments.seed, arguments.out) as taken:
+            title = study.plan.conditions[number].title
+            print(printable(f"Seed {taken.experiment.seed} of {title} is in {taken.path}"))

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     with open_run_or_study(arguments.file) as file:
         refuse_existing(folder)
         from ..report import run_report, study_report, write_report
-        from ..report.of_study import comparison_row
+        from ..report.study_tables import comparison_row
 
         if isinstance(file, Run):
             report = run_report(file)
@@ -38,9 +38,6 @@ def run(arguments: Namespace) -> None:
             if len(chosen) > COMPARISONS_SHOWN:
                 chosen.sort(key=lambda comparison: comparison.adjusted_p)
                 print(f"The clearest {COMPARISONS_SHOWN} of {len(chosen):,} final comparisons:")
-            print_table(
-                {name: cell for name, cell in comparison_row(c).items() if name != "fitness"}
-                for c in chosen[:COMPARISONS_SHOWN]
-            )
+            print_table(map(comparison_row, chosen[:COMPARISONS_SHOWN]))
         write_report(report, folder)
     print(printable(f"The page is {folder / 'index.html'}, beside its figures and CSV files."))

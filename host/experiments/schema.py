@@ -23,6 +23,7 @@ from ..controllers import (
 )
 from ..tasks import DrivingTask, Robot, Setup, Simulation, Task, UserFitness
 from ..tasks.task import MAX_TRIALS
+from .objections import objections
 
 MAX_ARENAS = 64
 MAX_GENES = 100_000
@@ -107,10 +108,7 @@ class Experiment(Settings, frozen=True):
 
     def objections(self) -> Iterator[str]:
         """Settings that would not do what they say. A stored run may have them; new input not."""
-        yield from self.task.objections(self.setup)
-        yield from self.algorithm.objections()
-        if self.start_from and (start := self.build_controller().layout.start) is not None:
-            yield from self.algorithm.objections_to_start(start)
+        return objections(self)
 
     def _check_sizes(self) -> None:
         genes = self.controller.build(self.terminals).layout.size

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import stats
 
-from ..studies.summary import Cell
+from ..studies.summary import Cell, shown_measures
 
 T = TypeVar("T")
 
@@ -30,7 +30,7 @@ class Comparison(NamedTuple):
     low: float  # its 95% bootstrap interval
     high: float
     p_value: float  # Mann and Whitney's, two-sided
-    adjusted_p: float  # Benjamini and Hochberg's, over the whole report
+    adjusted_p: float  # Benjamini and Hochberg's, over the report's tests of that measure
     a12: float  # Vargha and Delaney: the chance that a run of `first` beats one of `second`
     chance_better: float  # the same for normal distributions: Zhevzhyk and Elmenreich's Eq. 7 to 9
 
@@ -107,27 +107,39 @@ def pairs_in(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell, str]]:
 
 
 def compare(pairs: Sequence[tuple[Cell, Cell, str]]) -> list[Comparison]:
-    comparisons = []
-    for first, second, factor in pairs:
-        for measure in FITNESS_MEASURES:
-            a, b = first.values(measure), second.values(measure)
-            if min(len(a), len(b)) < 2:
-                continue
-            test = stats.mannwhitneyu(a, b)
-            p_value = 1.0 if math.isnan(test.pvalue) else float(test.pvalue)  # all tied
-            comparisons.append(
-                Comparison(
-                    *(first, second, factor, measure),
-                    float(np.median(a) - np.median(b)),
-                    *interval(
-                        resampled_medians(first, measure) - resampled_medians(second, measure)
-                    ),
-                    *(p_value, p_value),
-                    float(test.statistic) / (len(a) * len(b)),
-                    chance_better(a, b),
-                )
-            )
-    if not comparisons:
-        return []
-    adjusted = stats.false_discovery_control([c.p_value for c in comparisons]).tolist()
-    return [c._replace(adjusted_p=p) for c, p in zip(comparisons, adjusted, strict=True)]
+    """By every measure. Each is a family of tests of its own, and so is fitness, of both kinds."""
+    comparisons = [
+        _compare(first, second, factor, measure)
+        for first, second, factor in pairs
+        for measure in (*FITNESS_MEASURES, *shown_measures([first, second]))
+        if min(len(first.values(measure)), len(second.values(measure))) >= 2
+    ]
+    families = grouped(
+        range(len(comparisons)),
+        lambda n: "" if comparisons[n].measure in FITNESS_MEASURES else comparisons[n].measure,
+    )
+    for family in families.values():
+        adjusted = stats.false_discovery_control([comparisons[n].p_value for n in family])
+        for n, p in zip(family, adjusted.tolist(), strict=True):
+            comparisons[n] = comparisons[n]._replace(adjusted_p=p)
+    return comparisons
+
+
+def _compare(first: Cell, second: Cell, factor: str, measure: str) -> Comparison:
+    a, b = first.values(measure), second.values(measure)
+    test = stats.mannwhitneyu(a, b)
+    p_value = 1.0 if math.isnan(test.pvalue) else float(test.pvalue)  # all tied
+    low, high = interval(resampled_medians(first, measure) - resampled_medians(second, measure))
+    return Comparison(
+        first=first,
+        second=second,
+        factor=factor,
+        measure=measure,
+        difference=float(np.median(a) - np.median(b)),
+        low=low,
+        high=high,
+        p_value=p_value,
+        adjusted_p=p_value,
+        a12=float(test.statistic) / (len(a) * len(b)),
+        chance_better=chance_better(a, b),
+    )

@@ -1,8 +1,10 @@
 """Studies: many runs over seeds and settings, recorded in one file."""
 
-from .plan import STUDIES, Condition, Plan, load_plan
+from .loading import STUDIES, load_plan
+from .plan import Condition, Plan
 from .results import Result, RunRecord
-from .store import STUDY, SUFFIX, Study, StudyRecorder, open_run_or_study
+from .store import Study, StudyRecorder, open_run_or_study
+from .study_format import STUDY, SUFFIX
 
 __all__ = [
     "STUDIES",

@@ -1,5 +1,6 @@
-"""Between a study's records and run files."""
+"""Take one run out of a study."""
 
+import sqlite3
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -7,21 +8,22 @@ from msgspec.structs import replace
 from ..base.errors import InputError
 from ..base.text import suggestion
 from ..experiments import Experiment
-from ..runs import RUN, Run, Status
+from ..runs import RUN, Status
 from ..runs.champions import Champion
-from ..runs.evolution import Generation
 from ..runs.recorder import write_champions, write_history, write_retest
-from ..storage.database import write_errors
-from ..tasks.retest import Retest
 from .plan import Condition
-from .results import Result, RunRecord, record_run, result_of
+from .results import RunRecord
 from .store import Study
 from .work import seeded
 
 
-def find_condition(study: Study, reference: str | None) -> int:
-    """By its title, or its number in the summary."""
+def find_condition(study: Study, reference: str | int | None) -> int:
+    """By its title, its number in the summary as text, or its place from 0 as a number."""
     titles = [condition.title for condition in study.plan.conditions]
+    if not isinstance(reference, str | None):
+        if reference not in range(len(titles)):
+            raise InputError(f"{study.path} has conditions 0 to {len(titles) - 1}, not {reference}")
+        return int(reference)
     if reference in titles:
         return titles.index(reference)
     if reference is None and len(titles) == 1:
@@ -48,29 +50,19 @@ def extract(study: Study, condition: int, seed: int, path: Path) -> None:
     """Write one run as a run file, with its thinned history and its champion at each budget."""
     record = study.record(condition, seed)
     experiment = experiment_of(study.plan.conditions[condition], seed, record)
-    facts = {"experiment": experiment, "port": study.port, "versions": study.versions}
-    connection = RUN.create(path, facts, Status(phase="finished"))
+    facts = {
+        "experiment": experiment,
+        "port": study.port,
+        "versions": study.versions,
+        "code_digest": study.code_digests.get(experiment.task.fitness or ""),
+    }
     results = {result.generation: result for result in record.results}
-    with write_errors(path), connection:
+
+    def fill(connection: sqlite3.Connection) -> None:
         write_history(connection, record.history)
         write_champions(connection, [(number, r.weights) for number, r in results.items()])
-        for number, r in results.items():
-            if r.retested is not None:
-                named = {"success": r.success, "laps": r.laps}
-                measures = {name: value for name, value in named.items() if value is not None}
-                retest = Retest(r.trials, r.retested, r.low, r.high, measures, study.port)
+        for number, result in results.items():
+            if retest := result.retest(study.port):
                 write_retest(connection, number, retest)
-    connection.close()
 
-
-def record_of(run: Run, condition: Condition) -> RunRecord:
-    """A tethered run's record. Only its last champion was re-tested, since that takes the robot."""
-    last = run.latest()
-
-    def measure(budget: int, latest: Generation) -> Result:
-        retest = next(reversed(run.retests()), None) if latest == last else None
-        weights = run.kept_champion(latest.generation)[1]
-        return result_of(budget, latest, weights, retest, run.experiment)
-
-    record = record_run(run.history(), condition.budgets, measure)
-    return record._replace(start_from=run.experiment.start_from)
+    RUN.create(path, facts, Status(phase="finished"), fill).close()

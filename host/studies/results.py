@@ -1,21 +1,20 @@
 """What a study keeps of each run."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ..controllers import Weights, connection_counts
-from ..experiments import Experiment, Stop
-from ..experiments.schema import Ancestor
+from ..experiments import Ancestor, Experiment
 from ..runs.champions import Champion
-from ..runs.evolution import Generation, share_done
-from ..runs.run_format import keeps_champion
-from ..tasks.retest import Retest
+from ..runs.evolution import Generation
+from ..tasks import Retest, Simulation
 
 SETTLING_STEPS = 10  # the wheels are still speeding up
+TOTAL = "total_"  # begins the name of a measure that was added up over a whole run
 
 
 class Result(NamedTuple):
-    """A run as it stood at one budget."""
+    """A run as it stood at one budget. Its fields are the columns of the `results` table."""
 
     budget: int  # which of the condition's, from 0
     generation: int
@@ -27,12 +26,20 @@ class Result(NamedTuple):
     low: float | None
     high: float | None
     trials: int
-    success: float | None
-    laps: float | None
-    step_noise: float | None  # the deviation of Eq. 3 over the steps of one trial
+    step_noise: float | None  # the deviation of the step's fitness over one trial
     connections: int
     hidden_units: int  # that reach an output
+    measures: Mapping[str, float]  # the re-test's means
+    search_measures: Mapping[str, float]  # the generation's: costs so far, and an archive's figures
     weights: Weights
+
+    def retest(self, port: str | None) -> Retest | None:
+        if self.retested is None:
+            return None
+        return Retest(self.trials, self.retested, self.low, self.high, self.measures, port)
+
+
+NUMBERS = Result._fields[: Result._fields.index("measures")]
 
 
 class RunRecord(NamedTuple):
@@ -41,47 +48,35 @@ class RunRecord(NamedTuple):
     start_from: Ancestor | None = None
 
 
-def record_run(
-    generations: Iterable[Generation],
-    budgets: tuple[Stop, ...],
-    measure: Callable[[int, Generation], Result],
-) -> RunRecord:
-    """Follow a run to its last budget. `measure` is called before the next generation is drawn."""
-    history: list[Generation] = []
-    results: list[Result] = []
-    for latest in generations:
-        reached = len(results)
-        while len(results) < len(budgets) and share_done(budgets[len(results)], latest) >= 1:
-            results.append(measure(len(results), latest))
-        if len(results) > reached or keeps_champion(latest.generation):
-            history.append(latest)
-        if len(results) == len(budgets):
-            break
-    return RunRecord(history, results)
-
-
 def result_of(
-    budget: int, latest: Generation, weights: Weights, retest: Retest | None, experiment: Experiment
+    budget: int,
+    latest: Generation,
+    weights: Weights,
+    retest: Retest | None,
+    experiment: Experiment,
+    simulation: Simulation,
 ) -> Result:
-    champion, step_noise = Champion(experiment, weights), None
-    trace = experiment.simulation().trace(weights)
+    trace, step_noise = simulation.trace(weights), None
     if trace and "step_fitness" in trace.channels and trace.steps[0] > SETTLING_STEPS:
-        step_noise = float(trace.step_fitness[0, SETTLING_STEPS:].std())
+        step_noise = float(trace.step_fitness[0, SETTLING_STEPS : trace.steps[0]].std())
     return Result(
-        budget,
-        latest.generation,
-        latest.evaluations,
-        latest.steps,
-        latest.robot_seconds,
-        latest.best,
-        retest and retest.mean,
-        retest and retest.low,
-        retest and retest.high,
-        retest.trials if retest else 0,
-        retest and retest.measures.get("success"),
-        retest and retest.measures.get("laps"),
-        step_noise,
-        int(connection_counts(champion.network, weights)),
-        champion.units_in_use,
-        weights,
+        budget=budget,
+        generation=latest.generation,
+        evaluations=latest.evaluations,
+        steps=latest.steps,
+        robot_seconds=latest.robot_seconds,
+        stored=latest.best,
+        retested=retest.mean if retest else None,
+        low=retest.low if retest else None,
+        high=retest.high if retest else None,
+        trials=retest.trials if retest else 0,
+        step_noise=step_noise,
+        connections=int(connection_counts(experiment.network, weights)),
+        hidden_units=Champion(experiment, weights).units_in_use,
+        measures=retest.measures if retest else {},
+        search_measures={
+            TOTAL + name if name in simulation.TOTALS else name: value
+            for name, value in latest.measures.items()
+        },
+        weights=weights,
     )

@@ -1,41 +1,49 @@
-"""The study file: its tables, its writer and its reader. docs/run-files.md describes it."""
+"""The study file's writer and its reader."""
 
 import sqlite3
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from ..base.errors import InputError
 from ..experiments.schema import Ancestor
 from ..runs import RUN, Run
 from ..runs.evolution import Generation
-from ..storage.database import STUDY_ID, FileKind, Reader, to_json
+from ..storage.database import Reader, to_json
 from ..storage.writer import Writer
 from .plan import Plan
-from .results import Result, RunRecord
+from .results import NUMBERS, Result, RunRecord
+from .study_format import STUDY
 
-SUFFIX = ".study"
 ROWS_AT_ONCE = 500
+ALWAYS_COLUMNS = "success", "laps"  # programs may ask any study for these
+# A summary gives these names to other things, so a user's measure of that name gets a prefix.
+TAKEN_NAMES = {
+    *NUMBERS,
+    "seed",
+    "condition",
+    "section",
+    "label",
+    "runs",
+    "near_median",
+    "estimated",
+}
 
-STUDY = FileKind(
-    noun="study file",
-    application_id=STUDY_ID,
-    version=1,
-    tables={
-        "runs": """condition INTEGER, seed INTEGER, error TEXT, history BLOB,
-        start_from TEXT, PRIMARY KEY (condition, seed)""",
-        "results": """condition INTEGER, seed INTEGER, budget INTEGER, generation INTEGER,
-        evaluations INTEGER,
-        steps INTEGER, robot_seconds REAL, stored REAL, retested REAL, low REAL, high REAL,
-        trials INTEGER, success REAL, laps REAL, step_noise REAL, connections INTEGER,
-        hidden_units INTEGER, weights BLOB NOT NULL, PRIMARY KEY (condition, seed, budget)""",
-    },
-)
-MEASURES = Result._fields[:-1]
+Digests = dict[str, str]  # of each user's fitness function, by its reference in the plan
+_named = msgspec.json.Decoder(dict[str, float]).decode
+
+
+class Results(NamedTuple):
+    """One condition's, with a row for each seed and budget. NaN stands for none."""
+
+    columns: dict[str, NDArray[Any]]
+    measure_names: list[str]  # the columns that are a re-test's means
+    search_names: list[str]  # and those that are a generation's figures
 
 
 def open_run_or_study(path: Path) -> "Run | Study":
@@ -47,13 +55,21 @@ def open_run_or_study(path: Path) -> "Run | Study":
 
 
 class StudyRecorder(Writer):
-    def __init__(self, path: Path, plan: Plan, port: str | None, done: int, *, new: bool) -> None:
-        super().__init__(STUDY, path, {"plan": plan, "port": port}, new, done / plan.run_count)
+    def __init__(
+        self, path: Path, plan: Plan, port: str | None, digests: Digests, done: int, *, new: bool
+    ) -> None:
+        facts = {"plan": plan, "port": port, "code_digests": digests}
+        super().__init__(STUDY, path, facts, new, done / plan.run_count)
 
     def add_run(self, condition: int, seed: int, record: RunRecord) -> None:
         history = zlib.compress(msgspec.json.encode(record.history), 1)
         rows = [
-            (condition, seed, *result[:-1], result.weights.astype("<f4").tobytes())
+            (
+                *(condition, seed, *result[: len(NUMBERS)]),
+                to_json(result.measures),
+                to_json(result.search_measures),
+                result.weights.astype("<f4").tobytes(),
+            )
             for result in record.results
         ]
 
@@ -63,7 +79,7 @@ class StudyRecorder(Writer):
                 (condition, seed, history, to_json(record.start_from)),
             )
             connection.executemany(
-                f"INSERT INTO results VALUES ({', '.join('?' * len(rows[0]))})", rows
+                f"INSERT INTO results VALUES (NULL, {', '.join('?' * len(rows[0]))})", rows
             )
 
         self.queue_change(write)
@@ -91,6 +107,16 @@ class Study(Reader):
         self.plan = self._fact("plan", Plan)
         self.port: str | None = self._fact("port", str | None)  # type: ignore[arg-type]
 
+    @property
+    def code_digests(self) -> Digests:
+        """Of the users' code that scored it. khevo 0.1 recorded none."""
+        known = self._query("SELECT 1 FROM facts WHERE name = 'code_digests'")
+        return self._fact("code_digests", Digests) if known else {}
+
+    def finished_seeds(self, condition: int) -> list[int]:
+        sql = "SELECT seed FROM runs WHERE condition = ? AND error IS NULL ORDER BY seed"
+        return [seed for (seed,) in self._query(sql, condition)]
+
     def done_count(self) -> int:
         return int(self._query("SELECT count(*) FROM runs WHERE error IS NULL")[0][0])
 
@@ -112,22 +138,30 @@ class Study(Reader):
             " GROUP BY error ORDER BY count(*) DESC"
         )
 
-    def measures(self, condition: int) -> dict[str, np.ndarray[Any, Any]]:
-        """ "seed" and each field of `Result` but the weights, as columns. NaN stands for none."""
-        names = "seed", *MEASURES
+    def measures(self, condition: int) -> dict[str, NDArray[Any]]:
+        """A condition's results as columns, with a row for each seed and budget. NaN is none."""
+        return self.results(condition).columns
+
+    def results(self, condition: int) -> Results:
+        names = "seed", *NUMBERS
         rows = self._query(
-            f"SELECT {', '.join(names)} FROM results WHERE condition = ? ORDER BY seed, budget",
+            f"SELECT {', '.join(names)}, measures, search_measures FROM results"
+            " WHERE condition = ? ORDER BY seed, budget",
             condition,
         )
         with STUDY.read_errors(self.path):
-            table = np.array(rows, np.float64).reshape(-1, len(names))
-        seeds = np.array([row[0] for row in rows], np.int64)  # a float would round large ones
-        return dict(zip(names, table.T, strict=True)) | {"seed": seeds}
+            table = np.array([row[:-2] for row in rows], np.float64).reshape(-1, len(names))
+            search = _columns([row[-1] for row in rows], TAKEN_NAMES)
+            measures = _columns([row[-2] for row in rows], TAKEN_NAMES | search.keys())
+        columns = dict(zip(names, table.T, strict=True))
+        columns["seed"] = np.array([row[0] for row in rows], np.int64)  # a float would round
+        columns |= {name: np.full(len(rows), np.nan) for name in ALWAYS_COLUMNS}
+        return Results(columns | measures | search, list(measures), list(search))
 
     def results_after(self, row: int) -> list[tuple[int, int, int, float, float | None]]:
         """The row, condition, budget, stored and re-tested fitness of each newer result."""
-        sql = "SELECT rowid, condition, budget, stored, retested FROM results WHERE rowid > ?"
-        return self._query(sql + " ORDER BY rowid", row)
+        sql = "SELECT number, condition, budget, stored, retested FROM results WHERE number > ?"
+        return self._query(sql + " ORDER BY number", row)
 
     def histories(self, condition: int) -> Iterator[list[Generation]]:
         seed = -1
@@ -152,10 +186,21 @@ class Study(Reader):
         with STUDY.read_errors(self.path):
             return RunRecord(
                 self._history(history),
-                [Result._make((*row[2:-1], np.frombuffer(row[-1], "<f4"))) for row in rows],
+                [
+                    Result._make((*numbers, _named(means), _named(search), np.frombuffer(w, "<f4")))
+                    for _, _, _, *numbers, means, search, w in rows
+                ],
                 msgspec.json.decode(start_from, type=Ancestor | None),
             )
 
     def _history(self, blob: bytes) -> list[Generation]:
         with STUDY.read_errors(self.path):
             return msgspec.json.decode(zlib.decompress(blob), type=list[Generation])
+
+
+def _columns(texts: list[str], taken: set[str]) -> dict[str, NDArray[Any]]:
+    rows = [_named(text) for text in texts]
+    return {
+        f"mean_{name}" if name in taken else name: np.array([row.get(name, np.nan) for row in rows])
+        for name in dict.fromkeys(name for row in rows for name in row)
+    }

@@ -1,5 +1,6 @@
 """A study's results, gathered by condition and budget."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..base.errors import InputError
+from ..tasks import describe, estimated_among, worth_showing
 from .plan import Condition, budget_text
-from .store import Study
+from .results import TOTAL
+from .store import ALWAYS_COLUMNS, Study
 
 TYPICAL_BAND = 0.2  # Salomon (4): other runs lie within 20% of the typical one
+FAILURES_SHOWN = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +25,9 @@ class Cell:
     condition: Condition
     budget: int
     columns: dict[str, NDArray[Any]]
+    measure_names: list[str]  # of the re-test
+    search_names: list[str]  # of the search so far
+    on_a_port: bool
 
     @property
     def budget_text(self) -> str:
@@ -34,8 +41,22 @@ class Cell:
     def is_last(self) -> bool:
         return self.budget == len(self.condition.budgets) - 1
 
+    @property
+    def named(self) -> list[str]:
+        return [*self.measure_names, *self.search_names]
+
+    @property
+    def estimated(self) -> list[str]:
+        """A twin's finalists are picked over a cable too, but its re-test is offline."""
+        wired = self.named if self.on_a_port else self.search_names if self.condition.twin else []
+        return [name for name in wired if estimated_among([name.removeprefix(TOTAL)])]
+
+    def label(self, measure: str) -> str:
+        label = describe(measure).label
+        return f"{label} (estimated)" if measure in self.estimated else label
+
     def values(self, measure: str) -> NDArray[np.float64]:
-        column = self.columns[measure]
+        column = self.columns.get(measure, np.empty(0))
         known: NDArray[np.float64] = column[~np.isnan(column)]
         return known
 
@@ -51,7 +72,7 @@ class Cell:
         """Medians over the seeds."""
         fitness = self.values(self.headline)
         typical = np.median(fitness)
-        measures = ("retested", "stored", "success", "laps", "step_noise", "connections")
+        measures = ("retested", "stored", *ALWAYS_COLUMNS, *self.named, "step_noise", "connections")
         costs = ("hidden_units", "generation", "evaluations", "steps", "robot_seconds")
         return {
             "condition": self.number + 1,
@@ -61,20 +82,47 @@ class Cell:
             "runs": len(fitness),
             **{measure: self.median(measure) for measure in (*measures, *costs)},
             "near_median": float(np.mean(abs(fitness - typical) <= TYPICAL_BAND * abs(typical))),
-        }
+        } | ({"estimated": self.estimated} if self.estimated else {})
 
 
 def cells_of(study: Study, number: int) -> list[Cell]:
-    columns, condition = study.measures(number), study.plan.conditions[number]
-    return [
-        Cell(number, condition, budget, {name: column[rows] for name, column in columns.items()})
-        for budget in range(len(condition.budgets))
-        if (rows := columns["budget"] == budget).any()
-    ]
+    results, condition, cells = study.results(number), study.plan.conditions[number], []
+    for budget in range(len(condition.budgets)):
+        if (rows := results.columns["budget"] == budget).any():
+            columns = {name: column[rows] for name, column in results.columns.items()}
+            # Runs from before khevo had a measure lack it, and the others cannot speak for them.
+            measures, search = (
+                [name for name in names if not np.isnan(columns[name]).any()]
+                for names in (results.measure_names, results.search_names)
+            )
+            for name in {*results.measure_names, *results.search_names} - {*measures, *search}:
+                columns[name] = np.full_like(columns[name], np.nan)
+            cells.append(
+                Cell(number, condition, budget, columns, measures, search, bool(study.port))
+            )
+    return cells
+
+
+def shown_measures(cells: Sequence[Cell]) -> dict[str, str]:
+    """The named measures that deserve a column in a table of these cells, with their labels."""
+    names = [name for cell in cells for name in cell.measure_names]
+    names += [name for cell in cells for name in cell.search_names]
+    return {
+        name: next((cell for cell in cells if name in cell.estimated), cells[0]).label(name)
+        for name in worth_showing(dict.fromkeys(names))
+    }
 
 
 def all_cells(study: Study) -> list[Cell]:
     return [cell for n in range(len(study.plan.conditions)) for cell in cells_of(study, n)]
+
+
+def failure_lines(study: Study) -> list[str]:
+    return [
+        f"{count:,} {'run' if count == 1 else 'runs'} failed, such as seed {seed} of "
+        f"{study.plan.conditions[condition].title}: {error}"
+        for condition, seed, error, count in study.failures()[:FAILURES_SHOWN]
+    ]
 
 
 def median_seed(study: Study, number: int) -> int:

@@ -1,17 +1,20 @@
 """One run of a study, from its condition and seed. This is what workers execute."""
 
-from collections.abc import Iterator
 from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from ...fastcore import derive_key
 from ..base.streams import Stream
-from ..experiments import Experiment, Stop
+from ..experiments import Experiment
 from ..runs.champions import Champion
 from ..runs.evolution import Evolution, Generation
+from ..runs.run_format import keeps_champion
+from ..tasks import UserFitness
 from .plan import Condition
-from .results import Result, RunRecord, record_run, result_of
+from .results import Result, RunRecord, result_of
+
+Functions = dict[str | None, UserFitness]  # users' fitness functions, loaded, by their references
 
 
 def seeded(condition: Condition, seed: int) -> Experiment:
@@ -24,47 +27,48 @@ def seeded(condition: Condition, seed: int) -> Experiment:
     return experiment
 
 
-def starting_point(condition: Condition, seed: int) -> Champion | None:
+def full_experiment(condition: Condition, seed: int, functions: Functions) -> Experiment:
+    experiment = seeded(condition, seed)
     if condition.after is None:
-        return None
+        return experiment
     first = replace(condition.after, seed=seed)
     evolution = Evolution(first)
-    evolution.evolve_offline(first.simulation(first.load_fitness()))
-    return Champion(first, evolution.champion)
+    evolution.evolve_offline(first.simulation(functions.get(first.task.fitness)))
+    return replace(experiment, start_from=Champion(first, evolution.champion).as_ancestor())
 
 
-def full_experiment(condition: Condition, seed: int) -> Experiment:
-    experiment, start = seeded(condition, seed), starting_point(condition, seed)
-    return replace(experiment, start_from=start.as_ancestor()) if start else experiment
+def run_condition(condition: Condition, seed: int, functions: Functions) -> RunRecord:
+    experiment = full_experiment(condition, seed, functions)
+    simulation = experiment.simulation(functions.get(experiment.task.fitness))
+    evolution = _rehearsed(condition, experiment) if condition.twin else Evolution(experiment)
+    history: dict[int, Generation] = {}
+    results: list[Result] = []
 
+    def thin() -> None:
+        if keeps_champion(evolution.latest.generation):
+            history[evolution.latest.generation] = evolution.latest
 
-def run_condition(condition: Condition, seed: int) -> RunRecord:
-    experiment = full_experiment(condition, seed)
-    simulation = experiment.simulation(experiment.load_fitness())
-    if condition.twin:
-        from ..calibration.twin import rehearse
-        from ..tether.simulated import make_firmware
-
-        # The twin knows the arena and the stock profile, but not this seed's own robot.
-        assert condition.twin.robot and condition.experiment.robot
-        stock = replace_fields(condition.experiment.robot, spread=condition.twin.robot.spread)
-        told = replace(condition.twin, seed=seed, arena=experiment.arena, robot=stock)
-        evolution = rehearse(make_firmware(experiment), told, condition.calibrate)
-    else:
-        evolution = Evolution(experiment)
-
-    def generations() -> Iterator[Generation]:
-        while True:
-            evolution.evolve_offline(simulation, until=Stop(generations=evolution.generation))
-            yield evolution.latest
-
-    def measure(budget: int, latest: Generation) -> Result:
-        weights, trials = evolution.champion, experiment.retest_trials
+    for number, budget in enumerate(condition.budgets):
+        if not condition.twin:
+            evolution.evolve_offline(simulation, thin, until=budget)
+        latest, weights, trials = evolution.latest, evolution.champion, experiment.retest_trials
         retest = simulation.retest(weights, trials) if trials else None
-        return result_of(budget, latest, weights, retest, experiment)
+        history[latest.generation] = latest
+        results.append(result_of(number, latest, weights, retest, experiment, simulation))
+    return RunRecord(list(history.values()), results, experiment.start_from)
 
-    if condition.twin:
-        record = RunRecord([evolution.latest], [measure(0, evolution.latest)])
-    else:
-        record = record_run(generations(), condition.budgets, measure)
-    return record._replace(start_from=experiment.start_from)
+
+def _rehearsed(condition: Condition, experiment: Experiment) -> Evolution:
+    """The twin knows the arena and the stock profile, but not this seed's own robot."""
+    from ..calibration.twin import rehearse
+    from ..tether.simulated import make_firmware
+
+    assert condition.twin and condition.twin.robot and condition.experiment.robot
+    told = replace(
+        condition.twin,
+        seed=experiment.seed,
+        arena=experiment.arena,
+        robot=replace_fields(condition.experiment.robot, spread=condition.twin.robot.spread),
+        start_from=experiment.start_from or condition.twin.start_from,
+    )
+    return rehearse(make_firmware(experiment), told, condition.calibrate)

@@ -1,73 +1,116 @@
 """Where a study's runs are carried out: this machine's cores, or a Dask cluster."""
 
 import logging
-import multiprocessing
 import os
-import signal
+import pickle
+import subprocess
+import sys
 import threading
 import time
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import suppress
-from multiprocessing.connection import Connection
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Protocol
 
-from ..algorithms.cma_es import import_quickly
 from ..base.errors import InputError, KhevoError, needing_extra
-from .plan import Condition
+from .jobs import THIS_KHEVO, Job
 from .results import RunRecord
-from .work import run_condition
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 5.0  # workers of a batch queue join as they are granted
+# BLAS rounds differently with each thread count, and the cores are all in use.
+ONE_BLAS_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 class Workers(Protocol):
     @property
     def count(self) -> int: ...
 
-    def submit(self, condition: Condition, seed: int) -> Future[RunRecord]: ...
-
-    def restart(self) -> None:
-        """After a worker's death has broken the rest."""
+    def submit(self, job: Job) -> Future[RunRecord]: ...
 
     def close(self) -> None:
         """At once, whatever is running."""
 
 
-def _hold_lifeline(lifeline: Connection) -> None:
-    """End this worker when the coordinator closes its end of the pipe, or dies."""
-
-    def hold() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv()
-        os._exit(0)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    import_quickly()
-    os.dup2(2, 1)  # what a user's function prints stays out of the JSON
-    threading.Thread(target=hold, daemon=True).start()
-
-
 class Processes:
+    """A process for each core, and a thread to wait for each.
+
+    multiprocessing's pool would run the user's script again in every worker, take at most 61 of
+    them on Windows, and lose all its runs when one of them dies.
+    """
+
     def __init__(self, count: int) -> None:
         self.count = count
-        self._start()
+        self._threads = ThreadPoolExecutor(count, thread_name_prefix="worker")
+        self._processes: dict[int, subprocess.Popen[bytes]] = {}  # by their threads
+        self._lock, self._closed = threading.Lock(), False
 
-    def _start(self) -> None:
-        context = multiprocessing.get_context("spawn")  # a fork would copy the writer's locks
-        theirs, self._lifeline = context.Pipe(duplex=False)
-        self._pool = ProcessPoolExecutor(self.count, context, _hold_lifeline, (theirs,))
+    def submit(self, job: Job) -> Future[RunRecord]:
+        return self._threads.submit(self._do, pickle.dumps((THIS_KHEVO, pickle.dumps(job))))
 
-    def submit(self, condition: Condition, seed: int) -> Future[RunRecord]:
-        return self._pool.submit(run_condition, condition, seed)
+    def _do(self, request: bytes) -> RunRecord:
+        for _ in range(2):  # the first death may be no fault of this run
+            process = self._own_process()
+            assert process.stdin and process.stdout
+            try:
+                process.stdin.write(request)
+                process.stdin.flush()
+                answer: RunRecord | KhevoError = pickle.load(process.stdout)
+            except (OSError, EOFError, pickle.UnpicklingError):
+                with self._lock:
+                    _end(self._processes.pop(threading.get_ident()))
+                continue
+            if isinstance(answer, KhevoError):
+                raise answer
+            return answer
+        raise KhevoError("its process died twice")
 
-    def restart(self) -> None:
-        self.close()
-        self._start()
+    def _own_process(self) -> "subprocess.Popen[bytes]":
+        with self._lock:
+            if self._closed:
+                raise KhevoError("the study has stopped")
+            if (thread := threading.get_ident()) not in self._processes:
+                # Apart from the terminal, so that Ctrl-C reaches only this process.
+                self._processes[thread] = subprocess.Popen(
+                    [sys.executable, "-P", "-m", f"{__package__}.worker_process"],
+                    stdin=subprocess.PIPE,
+                    stdout=subprocess.PIPE,
+                    env=os.environ | ONE_BLAS_THREAD | {"PYTHONPATH": os.pathsep.join(sys.path)},
+                    start_new_session=True,
+                    creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+                )
+            return self._processes[thread]
 
     def close(self) -> None:
-        self._lifeline.close()
-        self._pool.shutdown()
+        with self._lock:
+            self._closed = True
+            for process in self._processes.values():
+                process.kill()
+        self._threads.shutdown(cancel_futures=True)
+        for process in self._processes.values():
+            _end(process)
+
+
+def _end(process: "subprocess.Popen[bytes]") -> None:
+    with suppress(OSError), process:  # which closes its pipes, and waits for it
+        process.kill()
+
+
+def _remote_entry() -> Callable[[str, bytes], RunRecord]:
+    """Dask sends a nested function whole, so this one runs even where khevo is missing."""
+
+    def study_run(khevo: str, pickled_job: bytes) -> "RunRecord":  # a class would travel with it
+        try:
+            from khevo.host.studies.jobs import do_job
+        except Exception as error:
+            import platform
+
+            raise ImportError(f"a worker on {platform.node()} says {error!r}") from None
+        return do_job(khevo, pickled_job)
+
+    return study_run
 
 
 class Cluster:
@@ -76,31 +119,47 @@ class Cluster:
     def __init__(self, address: str) -> None:
         with needing_extra("cluster", "--scheduler"):
             from distributed import Client
-        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # its failures come as errors
+        self._tidying = ExitStack()
+        for log in map(logging.getLogger, ("distributed", "distributed.client")):
+            self._tidying.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)  # its failures come as errors
         try:
             self._client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
+            self._tidying.close()
             raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
-        self._executor = self._client.get_executor(pure=False)
+        self._executor, self._entry = self._client.get_executor(pure=False), _remote_entry()
         self._address, self._count, self._counted = address, 0, -RECOUNT_SECONDS
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        lost = KhevoError(f"lost the Dask scheduler at {self._address}; start it again")
+        if self._client.status != "running":
+            raise lost
+        try:
+            yield
+        except Exception as error:  # Dask has several kinds for this, and Exception itself
+            if isinstance(error, OSError) or self._client.status != "running":
+                raise lost from error
+            raise
 
     @property
     def count(self) -> int:
-        if self._client.status != "running":
-            raise KhevoError(f"lost the Dask scheduler at {self._address}")
-        if time.monotonic() - self._counted > RECOUNT_SECONDS or not self._count:
-            with suppress(OSError):
+        with self._connected():
+            if time.monotonic() - self._counted > RECOUNT_SECONDS or not self._count:
                 self._count = sum(self._client.nthreads().values())
-            self._counted = time.monotonic()
+                self._counted = time.monotonic()
         return self._count
 
-    def submit(self, condition: Condition, seed: int) -> Future[RunRecord]:
-        future: Future[RunRecord] = self._executor.submit(run_condition, condition, seed)
+    def submit(self, job: Job) -> Future[RunRecord]:
+        with self._connected():
+            future: Future[RunRecord] = self._executor.submit(
+                self._entry, THIS_KHEVO, pickle.dumps(job)
+            )
         return future
 
-    def restart(self) -> None:
-        pass
-
     def close(self) -> None:
-        self._executor.shutdown(wait=False)
+        with suppress(KhevoError), self._connected():
+            self._executor.shutdown(wait=False)
         self._client.close()
+        self._tidying.close()

@@ -16,7 +16,7 @@ from ..base.shutdown import Shutdown
 from ..base.text import duration, number, printable
 from ..runs import Status
 from ..studies import Study
-from ..studies.summary import Cell, all_cells
+from ..studies.summary import all_cells, failure_lines, shown_measures
 from .charts import range_bar
 from .dashboard import header
 from .lines import json_line
@@ -26,7 +26,6 @@ from .tables import print_table
 
 PROGRESS_LINE_SECONDS = 5.0
 PAGE_SECONDS = 4.0
-FAILURES_SHOWN = 5
 NUMBERS_WIDTH = 25
 
 
@@ -146,14 +145,6 @@ def following(path: Path, keys: str, shutdown: Shutdown, as_json: bool) -> Itera
                 yield
 
 
-def failure_lines(study: Study) -> list[str]:
-    return [
-        f"{count:,} run{'s' * (count > 1)} failed, such as seed {seed} of "
-        f"{study.plan.conditions[condition].title}: {error}"
-        for condition, seed, error, count in study.failures()[:FAILURES_SHOWN]
-    ]
-
-
 def print_study(study: Study, as_json: bool) -> None:
     if as_json:
         for cell in all_cells(study):
@@ -164,17 +155,24 @@ def print_study(study: Study, as_json: bool) -> None:
     print(f"Next: khevo report {file}\n      khevo extract {file} --condition 1")
 
 
-def print_results(study: Study) -> None:
-    print_table(
+def result_rows(study: Study) -> list[dict[str, object]]:
+    """Medians over seeds, with a column for each measure that some condition has."""
+    cells = all_cells(study)
+    measures = {"retested": "re-tested", "stored": "stored"} | shown_measures(cells)
+    known = [name for name in measures if any(len(cell.values(name)) for cell in cells)]
+    return [
         {
-            "#": row["condition"],
-            "condition": study.plan.conditions[row["condition"] - 1].title,
-            "budget": row["budget"],
-            "runs": row["runs"],
-            "re-tested": row["retested"],
-            "stored": row["stored"],
+            "#": cell.number + 1,
+            "condition": cell.condition.title,
+            "budget": cell.budget_text,
+            "runs": len(cell.columns["seed"]),
         }
-        for row in map(Cell.facts, all_cells(study))
-    )
+        | {measures[name]: cell.median(name) for name in known}
+        for cell in cells
+    ]
+
+
+def print_results(study: Study) -> None:
+    print_table(result_rows(study))
     done, phase = study.done_count(), study.status().phase
     print(f"Medians over seeds. {done:,} of {study.plan.run_count:,} runs are done: {phase}.")

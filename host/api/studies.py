@@ -1,0 +1,153 @@
+"""Studies, for programs and for the command."""
+
+import os
+import shlex
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..base.errors import InputError, Interrupted, KhevoError, noting
+from ..base.files import refuse_existing, unused_path
+from ..base.shutdown import Shutdown
+from ..base.text import duration
+from ..experiments import Overlay
+from ..runs import SUFFIX as RUN_SUFFIX
+from ..runs import Run
+from ..runs.session import Session
+from ..storage.database import is_database
+from ..studies import SUFFIX, Plan, Study, extraction, load_plan
+from ..studies.coordinator import coordinate
+from ..studies.opening import load_functions, open_recorder, plan_to_run
+from ..studies.study_file import MAX_SEEDS
+from ..studies.summary import failure_lines, median_seed
+from ..studies.tethered import run_in_turn, seconds_to_go
+from ..studies.workers import Cluster, Processes
+from ..tasks import fitness_file
+from . import Changes, Reference, _counted, _finish, _overlays, _plain, _threads
+
+
+class Audience(NamedTuple):
+    """How a study shows itself while it runs."""
+
+    remark: Callable[[str], object]
+    following: Callable[[Path, Shutdown], AbstractContextManager[object]]  # an offline study
+    carry_out: Callable[[Session], object]  # one run on a port
+
+
+def study(
+    source: Reference | Mapping[str, Any],
+    changes: Changes = None,
+    *,
+    out: Reference | None = None,
+    seeds: int | None = None,
+    threads: int | None = None,
+    scheduler: str | None = None,
+    port: str | None = None,
+) -> Study:
+    """Do what `khevo study` does, and open the study.
+
+    `source` is a built-in name, a TOML file, a dictionary of such a file's keys, or a study file
+    to go on with. If runs fail, KhevoError is raised once the others are done and saved.
+    """
+    audience = Audience(lambda _: None, lambda *_: nullcontext(), _finish)
+    overlays = _overlays(changes) if changes else []
+    try:
+        path = run_study(source, overlays, audience, out, seeds, threads, scheduler, port)
+    except Interrupted as interruption:  # all is saved; now let the signal take its usual course
+        signal.raise_signal(interruption.exit_status - 128)
+        raise
+    refuse_failures(finished := Study(path))
+    return finished
+
+
+def extract(
+    path: Reference,
+    condition: int | str | None = None,
+    *,
+    seed: int | None = None,
+    out: Reference | None = None,
+) -> Run:
+    """Do what `khevo extract` does, and open the run.
+
+    `condition` is a label, or a place in `plan.conditions`, from 0. The default seed is the median
+    run's.
+    """
+    with Study(Path(path)) as source:
+        return extract_from(source, extraction.find_condition(source, condition), seed, out)
+
+
+def extract_from(source: Study, number: int, seed: int | None, out: Reference | None) -> Run:
+    seed = median_seed(source, number) if seed is None else int(seed)
+    path = Path(out) if out else unused_path(f"{source.plan.name}-{number + 1}-{seed}", RUN_SUFFIX)
+    refuse_existing(path)
+    extraction.extract(source, number, seed, path)
+    return Run(path)
+
+
+def run_study(
+    source: Reference | Mapping[str, Any],
+    overrides: Sequence[Overlay],
+    audience: Audience,
+    out: Reference | None,
+    seeds: int | None,
+    threads: int | None,
+    scheduler: str | None,
+    port: str | None,
+) -> Path:
+    """Do the runs that the study lacks, and say where it is recorded."""
+    if port and scheduler:
+        raise InputError("a robot is on one machine: give --port or --scheduler, not both")
+    if threads and scheduler:
+        raise InputError("--threads has no effect on a cluster, which uses all its workers")
+    plan, usual_path = _plan(source, overrides)
+    path = Path(out) if out else usual_path
+    plan = plan_to_run(
+        path, plan, port, None if seeds is None else _counted("seeds", seeds, MAX_SEEDS)
+    )
+    stages = (stage for condition in plan.conditions for stage in condition.stages.values())
+    for file in filter(None, {fitness_file(stage.task.fitness) for stage in stages}):
+        audience.remark(f"Loading the fitness function from {file}")
+    functions, recorder = load_functions(plan, port), None
+    goes_on = f"Finished runs are saved: `khevo study {shlex.quote(str(path))}"
+    goes_on += f" --port {shlex.quote(port)}` goes on." if port else "` goes on."
+    with noting(goes_on, when=lambda: bool(recorder and recorder.saved)), ExitStack() as stack:
+        if not port:  # where each run heeds signals by itself
+            shutdown = stack.enter_context(Shutdown())
+            workers = Cluster(scheduler) if scheduler else Processes(_threads(threads))
+            stack.enter_context(closing(workers))
+        recorder = stack.enter_context(open_recorder(path, plan, port, functions))
+        opened = stack.enter_context(Study(path))
+        where = port or scheduler or f"{workers.count} {'core' if workers.count == 1 else 'cores'}"
+        left = plan.run_count - opened.done_count()
+        audience.remark(f"{plan.name}: {plan.description}" if plan.description else plan.name)
+        audience.remark(f"{left:,} of {plan.run_count:,} runs to do on {where}, recorded in {path}")
+        if port:
+            audience.remark(f"Expect it to take {duration(seconds_to_go(opened))}.")
+            run_in_turn(opened, recorder, functions, audience.carry_out)
+        else:
+            with audience.following(path, shutdown):
+                coordinate(opened, recorder, workers, shutdown)
+    return path
+
+
+def refuse_failures(finished: Study) -> None:
+    if failures := failure_lines(finished):
+        raise KhevoError("\n".join([*failures, "The same command tries those runs again."]))
+
+
+def _plan(source: Reference | Mapping[str, Any], overrides: Sequence[Overlay]) -> tuple[Plan, Path]:
+    """The plan, and its usual study file."""
+    if isinstance(source, Mapping):
+        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=_plain), overrides)
+    elif (given := Path(source)).suffix == SUFFIX or (given.is_file() and is_database(given)):
+        with Study(given) as stored:
+            if overrides:
+                raise InputError(f"{given}: its settings cannot change; name its TOML file")
+            return stored.plan, given
+    else:
+        plan = load_plan(os.fspath(source), overrides)
+    return plan, Path(plan.name + SUFFIX)
