@@ -3,11 +3,59 @@
 New input is refused for these. A stored run may have them, and must still open and resume.
 """
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import TYPE_CHECKING
+
+from ..base.errors import InputError
+from .catalogue import EXPERIMENTS
 
 if TYPE_CHECKING:
     from .schema import Experiment
+
+IDLE = " has no effect"  # after its key, this marks an objection as one that does no harm
+
+
+class IdleKeys(InputError):
+    """Nothing is wrong but that these keys have no effect."""
+
+    def __init__(self, messages: dict[str, str]) -> None:
+        super().__init__(next(iter(messages.values())))
+        self.messages = messages  # by key
+
+    def __reduce__(self) -> tuple[type["IdleKeys"], tuple[dict[str, str]]]:
+        return IdleKeys, (self.messages,)
+
+
+def refuse_objections(
+    experiment: "Experiment",
+    origins: Mapping[str, str],
+    origin_of: Callable[[str], str],
+    excused: Container[str] = (),
+) -> None:
+    """`origins` has the file or option that gave each dotted key, the latest last."""
+    idle = {}
+    for objection in experiment.objections():
+        if objection in excused:
+            continue
+        key = objection.split()[0].strip(":")
+        if not objection.startswith(key + IDLE):
+            raise InputError(f"{origin_of(key)}: {objection}")
+        if _is_meant(key, objection, origins):
+            idle[key] = f"{origin_of(key)}: {objection}"
+    if idle:
+        raise IdleKeys(idle)
+
+
+def _is_meant(key: str, objection: str, origins: Mapping[str, str]) -> bool:
+    """Not so an idle key that is built in, or that a later file or option has switched off."""
+    if origins.get(key) in (None, *EXPERIMENTS.names()):
+        return False
+    keys, section = list(origins), key.partition(".")[0]
+    reason = objection.partition(";")[0]
+    named = {name for word in re.findall(r"[\w.]+", reason) for name in (word, f"{section}.{word}")}
+    later = keys[keys.index(key) :]
+    return not any(origins[other] != origins[key] for other in later if other in named)
 
 
 def objections(experiment: "Experiment") -> Iterator[str]:

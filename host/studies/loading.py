@@ -15,6 +15,7 @@ from ..base.files import read_toml
 from ..base.validation import validate
 from ..experiments import Experiment, Overlay, amend, dotted_overlay, file_overlays, resolve
 from ..experiments.catalogue import Catalogue
+from ..experiments.objections import IdleKeys
 from ..runs.champions import Champion, ancestor_in
 from .changes import Change, Layer, axes_of, layer_of, overlays_of, refuse_overlaps
 from .plan import GROUP, Condition, Plan, factor_text
@@ -68,6 +69,8 @@ class _Planner:
         self._set = self._layer(file.set)
         self._overrides = [layer_of(overlay) for overlay in overrides]
         self._heeded: set[str] = set()  # the keys of the study's `set` that reach some run
+        # Why each key has no effect, or None once it has: in a grid it may serve only some.
+        self._idle: dict[str, str | None] = {}
 
     def conditions(self) -> tuple[Condition, ...]:
         count = sum(math.prod(map(len, self._axes(group).values())) for group in self._groups)
@@ -84,6 +87,8 @@ class _Planner:
                     "and each value once"
                 )
         self._check_heeded(self._set, self._heeded)
+        if why := next(filter(None, self._idle.values()), None):
+            raise InputError(why)
         self._check_distinct(list(conditions.values()))
         return tuple(conditions.values())
 
@@ -182,8 +187,18 @@ class _Planner:
         self, key: str, reference: object, layers: Sequence[Layer], *, checked: bool = True
     ) -> Experiment:
         files = file_overlays(reference, self._folder, f"{self._origin}: {key}")
-        experiment = resolve([*files, *overlays_of(layers)], ancestor_in, stored=not checked)
+        overlays, idle = [*files, *overlays_of(layers)], {}
+        try:
+            experiment = resolve(overlays, ancestor_in, stored=not checked)
+        except IdleKeys as error:
+            experiment, idle = resolve(overlays, ancestor_in, stored=True), error.messages
+        if checked:
+            self._note_idle(idle, layers)
         return replace(experiment, seed=0)
+
+    def _note_idle(self, idle: dict[str, str], layers: Sequence[Layer]) -> None:
+        for key in {*idle, *(change.key for change in chain(*layers))}:
+            self._idle[key] = idle.get(key) if self._idle.get(key, "unseen") else None
 
     def _stage(
         self, key: str, reference: str | None, layers: Sequence[Layer], required: Layer
