@@ -139,7 +139,13 @@ cdef inline void obey(
     Control* control, const Readings* readings, const Rules* rules, const Row* drive
 ) noexcept nogil:
     """From a controller's outputs, in [-1, 1], to the wheels' commands."""
+    cdef int lane, wheel, cue_steps = rules.cue_steps
     command_wheels(control, drive, rules)
+    for wheel in range(2 if cue_steps else 0):
+        for lane in range(LANES):
+            control.command[wheel].lane[lane] = choose(
+                control.steps[lane] <= cue_steps, 0, control.command[wheel].lane[lane]
+            )
     if rules.guarded:
         guard(control, readings, rules)
 

@@ -44,11 +44,18 @@ cdef struct Rules:
     int stall_steps  # this many poor steps in a row end a trial
     float stall_fitness  # a step is poor below this
     float top_speed
+    int cue_steps  # for so long the robot is held, and the lights shine; 0: they always do
+    int battery_steps  # on one charge; 0: it never runs down
     bint end_on_contact
+    bint end_at_goal
     bint whole_speeds
     int infrared_count
     float per_full_scale
     uint64_t read  # a bit for each reading that is taken
+    int first_floor  # among the readings
+    int floor_count
+    float per_white
+    int battery_reading  # or -1
     int input_count
     Input inputs[MAX_READINGS]
     bint guarded

@@ -11,6 +11,8 @@ class Brain:
     def __init__(self, network: Network, weights: ArrayLike) -> None: ...
     def think(self, inputs: Sequence[float]) -> tuple[float, float]:
         """The left and right drive, in [-1, 1]."""
+    @property
+    def hidden(self) -> list[float]: ...
 
 class Pilot:
     """Drives one trial: raw readings in, speed commands out, fitness accumulated.
@@ -26,8 +28,8 @@ class Pilot:
     @property
     def running(self) -> bool: ...
     @property
-    def braked(self) -> bool:
-        """Whether the guard ended the trial."""
+    def tallies(self) -> dict[str, float]:
+        """Those of the general kernel's that the readings and commands give."""
     @property
     def steps(self) -> int: ...
     @property

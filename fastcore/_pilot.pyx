@@ -9,6 +9,7 @@ from ._lanes cimport Row, within
 from ._network cimport load_network, think, value_rows
 from ._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Plan, Rules, Shape
 from ._recovery cimport Manoeuvre, begin_recovery, recovery_step
+from ._sums cimport Sums, add_sums
 
 
 cdef Readings gather(speeds, places, values) except *:
@@ -42,12 +43,17 @@ cdef class Brain:
         think(&self.shape, self.weights, self.values, drive)
         return drive[0].lane[0], drive[1].lane[0]
 
+    @property
+    def hidden(self):
+        return [self.values[self.shape.inputs + unit].lane[0] for unit in range(self.shape.hidden)]
+
 
 cdef class Pilot:
     cdef object decide
     cdef tuple read
     cdef Rules rules
     cdef Control control
+    cdef Sums sums
 
     def __cinit__(self, decide, rules, uint64_t key):
         self.decide, self.read = decide, rules.read
@@ -63,6 +69,7 @@ cdef class Pilot:
         drive[0].lane[0], drive[1].lane[0] = within(left, 1), within(right, 1)
         add_fitness(&self.control, &readings, &self.rules)
         obey(&self.control, &readings, &self.rules, drive)
+        add_sums(&self.sums, &self.control, &readings, &self.rules)
         return <int>self.control.command[0].lane[0], <int>self.control.command[1].lane[0]
 
     @property
@@ -70,8 +77,14 @@ cdef class Pilot:
         return self.control.running[0] != 0
 
     @property
-    def braked(self):
-        return self.control.braked[0] != 0
+    def tallies(self):
+        return {
+            "salomon": self.control.fitness.lane[0],
+            "braked": self.control.braked[0],
+            "effort": <float>self.sums.effort[0],
+            "line": self.sums.line.lane[0],
+            "roaming": self.sums.roaming.lane[0],
+        }
 
     @property
     def steps(self):

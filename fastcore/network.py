@@ -96,6 +96,10 @@ class Network:
         return [layer.sources for layer in self.layers for _ in layer.units]
 
     @property
+    def has_memory(self) -> bool:
+        return any(layer.sources.stop > layer.units.start for layer in self.layers)
+
+    @property
     def leaky_units(self) -> int:
         return self.hidden if self.wiring == Wiring.LEAKY else 0
 

@@ -20,6 +20,8 @@ class Input(NamedTuple):
     divisor: float
     offset: float
     mirror: int  # the same input on the robot's other side
+    channel: str = ""  # where a trace has the reading
+    column: int = 0
 
 
 class Guard(NamedTuple):
@@ -43,7 +45,14 @@ class TrialRules:
     stall_steps: int = 0  # this many steps in a row below `stall_fitness` end a trial; 0: never
     stall_fitness: float = 0.0
     guard: Guard | None = None
-    end_on_contact: bool = False  # only a simulator can tell
+    floor_readings: range = range(0)
+    white: float = 1  # what a floor sensor reads of a white floor
+    battery_reading: int = -1
+    # Only a simulator can keep the rest.
+    end_on_contact: bool = False
+    end_at_goal: bool = False
+    battery_steps: int = 0
+    cue_steps: int = 0
 
     def pack(self) -> PackedRules:
         return self._packed
@@ -57,6 +66,7 @@ def _packed_rules(rules: TrialRules) -> PackedRules:
     if rules.steps < 1 or not rules.top_speed > 0:
         raise ValueError("a trial needs at least one step, and a top speed above 0")
     taken = {*range(rules.infrared_count), *(each.reading for each in rules.inputs)}
+    taken |= {*rules.floor_readings, rules.battery_reading} - {-1}
     if rules.infrared_count > MAX_INFRARED or not taken <= {*rules.read} <= {*range(MAX_READINGS)}:
         raise ValueError("these rules use readings that are not taken")
     inputs = [
@@ -74,6 +84,9 @@ def _packed_rules(rules: TrialRules) -> PackedRules:
             "stall_steps": rules.stall_steps or rules.steps,
             "per_full_scale": 1 / rules.full_scale,
             "read": sum(1 << reading for reading in rules.read),
+            "first_floor": rules.floor_readings.start,
+            "floor_count": len(rules.floor_readings),
+            "per_white": 1 / rules.white,
             "input_count": len(inputs),
             "inputs": padded(inputs, MAX_READINGS, ("reading", "factor", "offset")),
             "guarded": rules.guard is not None,

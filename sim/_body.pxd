@@ -3,10 +3,15 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..fastcore._lanes cimport LANES, Row, at_least, from_zero_to, sqrtf
-from ._world cimport MAX_NEARBY, MAY_HIDE, Cell, Model, Surface
+from ._world cimport MAX_LOOSE, MAX_NEARBY, MAX_SPOTS, MAY_HIDE, Cell, Model, Surface
 
 cdef enum:
     REFRESH_MS = 20  # of the sensors, and so of their noise
+
+cdef struct Spot:  # something round that each trial places
+    Row x
+    Row y
+    Row size  # a radius, or a light's strength
 
 cdef struct Body:
     Row x
@@ -23,6 +28,8 @@ cdef struct Body:
     uint32_t key_low[LANES]
     uint32_t key_high[LANES]
     uint32_t tick[LANES]  # sensor refreshes since the robot was placed
+    Row charge  # steps that its battery has left
+    Spot spots[MAX_SPOTS]
 
 cdef struct Neighbour:  # one surface for each lane, relative to the robot's centre
     Row start_x
@@ -35,13 +42,20 @@ cdef struct Neighbour:  # one surface for each lane, relative to the robot's cen
     Row gap_mm
 
 cdef struct Nearby:
-    Neighbour slots[MAX_NEARBY]
+    Neighbour slots[MAX_NEARBY + MAX_LOOSE]
     int count
     bint may_hide
 
 
-cdef inline void place(Body* body, int lane, const float* pose, uint64_t key) noexcept nogil:
-    """At rest at `pose`: x, y, cos, sin."""
+cdef inline void place(
+    const Model* model, Body* body, int lane, const float* pose, uint64_t key
+) noexcept nogil:
+    """At rest at `pose`: x, y, cos and sin, which each spot's x, y and size follow."""
+    cdef int number
+    for number in range(model.spot_count):
+        body.spots[number].x.lane[lane] = pose[4 + 3 * number]
+        body.spots[number].y.lane[lane] = pose[5 + 3 * number]
+        body.spots[number].size.lane[lane] = pose[6 + 3 * number]
     body.x.lane[lane], body.y.lane[lane] = pose[0], pose[1]
     body.cos.lane[lane], body.sin.lane[lane] = pose[2], pose[3]
     body.speed[0].lane[lane] = body.speed[1].lane[lane] = 0
@@ -69,6 +83,8 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
     cdef Surface surfaces[LANES]
     cdef Cell cells[LANES]
     cdef Neighbour* slot
+    cdef const Spot* spot
+    cdef float radius_mm = model.radius_mm
     cdef int lane, index, column, row, count = 0, may_hide = 0
     cdef float last_column = model.columns - 1, last_row = model.rows - 1, one = 1
     cdef float start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
@@ -83,7 +99,6 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
         lists[lane] = model.surfaces + cells[lane].first
         count = max(count, cells[lane].count & ~MAY_HIDE)
         may_hide |= cells[lane].count & MAY_HIDE
-    nearby.count, nearby.may_hide = count, may_hide
 
     for index in range(count):
         slot = &nearby.slots[index]
@@ -97,6 +112,17 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
             slot.along_x.lane[lane], slot.along_y.lane[lane] = along_x, along_y
             slot.clearance.lane[lane] = surfaces[lane].clearance
             slot.gap_mm.lane[lane] = share  # held here for the next loop
+    for index in range(model.first_loose, model.spot_count):
+        slot = &nearby.slots[count]
+        spot = &body.spots[index]
+        count, may_hide = count + 1, True
+        for lane in range(LANES):
+            slot.start_x.lane[lane] = spot.x.lane[lane] - x.lane[lane]
+            slot.start_y.lane[lane] = spot.y.lane[lane] - y.lane[lane]
+            slot.clearance.lane[lane] = spot.size.lane[lane] + radius_mm
+            slot.along_x.lane[lane] = slot.along_y.lane[lane] = slot.gap_mm.lane[lane] = 0
+    nearby.count, nearby.may_hide = count, may_hide
+
     for index in range(count):  # in a loop of its own, several roots and divisions overlap
         slot = &nearby.slots[index]
         for lane in range(LANES):

@@ -6,6 +6,7 @@ the thinking to its caller.
 
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memset
 
 import numpy as np
 
@@ -17,19 +18,22 @@ from ..fastcore._network cimport load_network, value_rows
 from ..fastcore._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Rules, Shape
 from ..fastcore._random cimport subkey
 from ..fastcore._recovery cimport FREED, RECOVERING, Manoeuvre, begin_recovery, recovery_step
+from ..fastcore._sums cimport Sums, add_sums, begin_sums, step_effort
 from ._body cimport REFRESH_MS, Body, Nearby, look_around, place, read_pose
 from ._motion cimport Interval, advance, plan_interval
-from ._observe cimport Tally, begin_tally, observe_move, observe_pose
-from ._sensors cimport sense
+from ._observe cimport Tally, begin_tally, observe_move, observe_path, observe_pose
+from ._probes cimport sense
 from ._world cimport Model, World
 
 cdef enum:
     FURTHER_CHANNELS = 10  # in a trace, after the readings: see `channels_of` in batch.py
-    TALLIES = 6  # TALLIES in batch.py
+    COMMAND_FROM_END = 7
+    TALLIES = 12  # TALLIES in batch.py
 
 cdef struct Block:  # LANES robots, with their hosts
     Body body
     Control control
+    Sums sums
     Tally tally
     Readings readings
 
@@ -40,35 +44,58 @@ cdef struct Workspace:
 lanes = LANES
 
 
-cdef void begin(Block* block, int lane, const float* start, uint64_t key) noexcept nogil:
-    place(&block.body, lane, start, key)
+cdef void begin(
+    const Model* model, const Rules* rules, Block* block, int lane, const float* start, uint64_t key
+) noexcept nogil:
+    place(model, &block.body, lane, start, key)
+    block.body.charge.lane[lane] = rules.battery_steps + 1  # the first step spends one
     begin_trial(&block.control, lane, key)
+    begin_sums(&block.sums, lane)
     begin_tally(&block.tally, &block.body, lane)
 
 
-cdef void perceive(const Model* model, Block* block, Nearby* nearby, uint64_t read) noexcept nogil:
+cdef void perceive(
+    const Model* model, const Rules* rules, Block* block, Nearby* nearby
+) noexcept nogil:
     look_around(model, &block.body, nearby)
-    sense(model, &block.body, nearby, read, &block.readings)
+    sense(model, rules, &block.body, nearby, &block.readings)
 
 
-cdef void drive(const Model* model, Block* block, Nearby* nearby, Interval interval) noexcept nogil:
+cdef void observe(const Model* model, const Rules* rules, Block* block, bint thorough) noexcept nogil:
+    if thorough:
+        observe_path(model, &block.body, &block.tally)
+    observe_pose(model, rules, &block.body, &block.control, &block.tally)
+
+
+cdef void drive(
+    const Model* model, const Rules* rules, Block* block, Nearby* nearby, Interval interval
+) noexcept nogil:
     advance(model, &block.body, nearby, block.control.command, interval)
-    observe_move(&block.body, &block.tally)
+    observe_move(rules, &block.body, &block.control, &block.tally)
 
 
 cdef void drive_one_period(
-    const Model* model, Block* block, Nearby* nearby, Interval period
+    const Model* model, const Rules* rules, Block* block, Nearby* nearby, Interval period
 ) noexcept nogil:
     cdef int lane, ticks = model.period_ms // REFRESH_MS
-    drive(model, block, nearby, period)
+    drive(model, rules, block, nearby, period)
     for lane in range(LANES):
         block.body.tick[lane] += ticks
 
 
-cdef void end_on_contact(Block* block) noexcept nogil:
-    cdef int lane
+cdef void settle(const Rules* rules, Block* block) noexcept nogil:
+    """A frozen robot with no memory and no noise repeats this step to the end, so skip there.
+
+    Call it before the move: by then a robot that touched has also felt its bumpers.
+    """
+    cdef int lane, steps = rules.steps
+    cdef int32_t frozen
     for lane in range(LANES):
-        block.control.running[lane] &= block.body.touching.lane[lane] == <float>0
+        frozen = (block.body.touching.lane[lane] > <float>0) & block.control.running[lane]
+        block.sums.effort[lane] += (
+            <double>(frozen * (steps - block.control.steps[lane])) * step_effort(&block.control, lane)
+        )
+        block.control.running[lane] &= not frozen
 
 
 cdef inline float* copy_rows(
@@ -104,11 +131,23 @@ cdef float* record(
 
 cdef void report(const Block* block, int lane, float* out, Py_ssize_t stride) noexcept nogil:
     """One trial's tallies so far, `stride` apart."""
-    out[0] = block.control.fitness.lane[lane]
-    out[stride] = block.control.braked[lane]
-    out[2 * stride] = block.tally.contacts.lane[lane]
-    out[3 * stride], out[4 * stride] = block.tally.x.lane[lane], block.tally.y.lane[lane]
-    out[5 * stride] = block.tally.crossings.lane[lane]
+    cdef float[TALLIES] tallies = [
+        block.control.fitness.lane[lane],
+        block.control.braked[lane],
+        block.tally.contacts.lane[lane],
+        block.tally.x.lane[lane],
+        block.tally.y.lane[lane],
+        block.tally.goal_steps.lane[lane],
+        block.body.charge.lane[lane],
+        block.tally.crossings.lane[lane],
+        block.tally.distance_mm.lane[lane],
+        block.sums.effort[lane],
+        block.sums.line.lane[lane],
+        block.sums.roaming.lane[lane],
+    ]
+    cdef int number
+    for number in range(TALLIES):
+        out[number * stride] = tallies[number]
 
 
 cdef int channel_count(const Rules* rules) except -1:
@@ -130,7 +169,8 @@ def run_trials(
     const float[:, ::1] starts not None,
     const uint64_t[::1] trial_keys not None,
     uint64_t first_individual,
-    bint count_laps,
+    bint thorough,
+    bint settles,
     float[:, ::1] tallies not None,
     int32_t[::1] steps not None,
     float[:, :, ::1] trace,
@@ -144,12 +184,12 @@ def run_trials(
     if (
         weights.shape[1] != shape.weight_count
         or shape.inputs != rules.input_count
-        or starts.shape[1] != 4
+        or starts.shape[1] != 4 + 3 * model.spot_count
         or trial_keys.shape[0] != trials
         or tallies.shape[0] != TALLIES
         or not tallies.shape[1] == steps.shape[0] == jobs
         or (recording and tuple(trace.shape)[:3] != (channel_count(rules), rules.steps, jobs))
-        or (end_poses is not None and tuple(end_poses.shape)[:2] != (jobs, 4))
+        or (end_poses is not None and (end_poses.shape[0] != jobs or end_poses.shape[1] < 4))
     ):
         raise ValueError("the arrays' shapes do not agree")
 
@@ -177,7 +217,7 @@ def run_trials(
                 for lane in range(LANES):
                     if job_in[lane] < 0 and next_job < jobs:
                         key = subkey(trial_keys[trial], first_individual + individual)
-                        begin(block, lane, &starts[trial, 0], key)
+                        begin(model, rules, block, lane, &starts[trial, 0], key)
                         load_network(shape, &weights[individual, 0], weight_rows, values, lane)
                         job_in[lane], next_job, busy = next_job, next_job + 1, busy + 1
                         trial += 1
@@ -185,18 +225,20 @@ def run_trials(
                             individual, trial = individual + 1, 0
                 used_lanes = busy
 
-            perceive(model, block, &work.nearby, rules.read)
+            perceive(model, rules, block, &work.nearby)
             control_step(&block.control, &block.readings, rules, shape, weight_rows, values)
-            observe_pose(model, &block.body, count_laps, &block.tally)
+            if thorough:
+                add_sums(&block.sums, &block.control, &block.readings, rules)
+            observe(model, rules, block, thorough)
+            if settles:
+                settle(rules, block)
             if recording:
                 contact_channel = record(
                     block, rules.read, used_lanes, &trace[0, step, first], rules.steps * jobs
                 )
-            drive_one_period(model, block, &work.nearby, period)
+            drive_one_period(model, rules, block, &work.nearby, period)
             if recording:
                 copy_rows(&block.body.touching, 1, used_lanes, contact_channel, 0)
-            if rules.end_on_contact:
-                end_on_contact(block)
             step += 1
 
             if count_running(&block.control) < busy:
@@ -214,24 +256,26 @@ def run_trials(
 def recover(
     World world not None, PackedPlan plan not None, float[::1] pose not None, uint64_t key
 ):
-    if pose.shape[0] != 4 or plan.fields.count != world.model.infrared_count:
+    if pose.shape[0] != 4 + 3 * world.model.spot_count or plan.fields.count != world.model.infrared_count:
         raise ValueError("the pose or the plan does not fit")
     cdef const Model* model = &world.model
     cdef Interval period = plan_interval(model, model.period_ms, model.delay_ms)
     cdef Workspace work
+    cdef Rules rules  # none: it reads its infrared sensors, and nothing ends the manoeuvre
+    memset(&rules, 0, sizeof(Rules))
     cdef Manoeuvre manoeuvre
     cdef int lane
     for lane in range(LANES):
-        begin(&work.block, lane, &pose[0], key)
+        begin(model, &rules, &work.block, lane, &pose[0], key)
         work.block.tally.touched.lane[lane] = 1  # a contact that the trial left is not a new one
     begin_recovery(&manoeuvre)
     while manoeuvre.state == RECOVERING:
-        perceive(model, &work.block, &work.nearby, 0)
+        perceive(model, &rules, &work.block, &work.nearby)
         recovery_step(&manoeuvre, &plan.fields, &work.block.readings)
         for lane in range(LANES):
             work.block.control.command[0].lane[lane] = manoeuvre.command[0]
             work.block.control.command[1].lane[lane] = manoeuvre.command[1]
-        drive_one_period(model, &work.block, &work.nearby, period)
+        drive_one_period(model, &rules, &work.block, &work.nearby, period)
     read_pose(&work.block.body, 0, &pose[0])
     return manoeuvre.step, manoeuvre.state == FREED, <int>work.block.tally.contacts.lane[0]
 
@@ -247,6 +291,7 @@ cdef class Fleet:
     cdef readonly object state
     cdef readonly object inputs
     cdef readonly object running
+    cdef readonly object steps
     cdef readonly object travel_mm
 
     def __cinit__(self, World world not None, PackedRules rules not None, Py_ssize_t count):
@@ -256,7 +301,7 @@ cdef class Fleet:
         self.count, self.block_count = count, (count + LANES - 1) // LANES
         self.state = np.zeros((channel_count(&self.rules), count), np.float32)
         self.inputs = np.zeros((self.rules.input_count, count), np.float32)
-        self.running = np.zeros(count, bool)
+        self.running, self.steps = np.zeros(count, bool), np.zeros(count, np.int32)
         self.travel_mm = np.zeros((count, 2))
         self.clock_ms = np.zeros(count, np.longlong)
         self.memory = allocate(self.block_count * sizeof(Block) + sizeof(Nearby))
@@ -272,39 +317,42 @@ cdef class Fleet:
         const float[:, ::1] starts not None,
         const uint64_t[::1] keys not None,
     ):
+        cdef const Model* model = &self.world.model
         cdef Py_ssize_t number, index
-        if not robots.shape[0] == starts.shape[0] == keys.shape[0] or starts.shape[1] != 4:
+        cdef Block* block
+        if (
+            not robots.shape[0] == starts.shape[0] == keys.shape[0]
+            or starts.shape[1] != 4 + 3 * model.spot_count
+        ):
             raise ValueError("the arrays' shapes do not agree")
         for number in range(robots.shape[0]):
             index = robots[number]
             if not 0 <= index < self.count:
                 raise IndexError(f"no robot {index}")
-            begin(&self.blocks[index // LANES], index % LANES, &starts[number, 0], keys[number])
+            block = &self.blocks[index // LANES]
+            begin(model, &self.rules, block, index % LANES, &starts[number, 0], keys[number])
             self.clock_ms[index] = 0
 
-    def sense(self):
+    def sense(self, bint recording=True):
         cdef const Model* model = &self.world.model
         cdef float[:, ::1] state = self.state, inputs = self.inputs
-        cdef unsigned char[::1] running = self.running
         cdef Row scaled[MAX_READINGS]
         cdef Py_ssize_t number, first
-        cdef int lane, used_lanes
+        cdef int used_lanes
         cdef Block* block
-        cdef float* contact_channel
+        cdef float* contact
         for number in range(self.block_count):
             block, first, used_lanes = &self.blocks[number], number * LANES, self.used_lanes(number)
-            perceive(model, block, self.nearby, self.rules.read)
-            if self.rules.end_on_contact:
-                end_on_contact(block)
+            perceive(model, &self.rules, block, self.nearby)
             add_fitness(&block.control, &block.readings, &self.rules)
-            observe_pose(model, &block.body, model.has_lap_centre, &block.tally)
-            contact_channel = record(block, self.rules.read, used_lanes, &state[0, first], self.count)
-            copy_rows(&block.body.touching, 1, used_lanes, contact_channel, 0)
+            observe(model, &self.rules, block, True)
+            if recording:
+                contact = record(block, self.rules.read, used_lanes, &state[0, first], self.count)
+                copy_rows(&block.body.touching, 1, used_lanes, contact, 0)
             if self.rules.input_count:
                 feed_network(&block.readings, &self.rules, scaled)
                 copy_rows(scaled, self.rules.input_count, used_lanes, &inputs[0, first], self.count)
-            for lane in range(used_lanes):
-                running[first + lane] = block.control.running[lane]
+        self.refresh_progress()
 
     def steer(self, const float[:, ::1] drives not None):
         cdef const Model* model = &self.world.model
@@ -315,6 +363,14 @@ cdef class Fleet:
         if not 0 <= delay_ms <= duration_ms <= model.period_ms:
             raise ValueError("the delay must lie within a duration of at most a period")
         self.move(speeds, plan_interval(model, duration_ms, delay_ms), duration_ms, 0)
+
+    def poses(self):
+        poses = np.empty((self.count, 4), np.float32)
+        cdef float[:, ::1] out = poses
+        cdef Py_ssize_t index
+        for index in range(self.count):
+            read_pose(&self.blocks[index // LANES].body, index % LANES, &out[index, 0])
+        return poses
 
     def tallies(self):
         tallies = np.empty((TALLIES, self.count), np.float32)
@@ -331,9 +387,11 @@ cdef class Fleet:
             raise ValueError(f"expected a left and a right value for each of {self.count} robots")
         cdef const Model* model = &self.world.model
         cdef double[:, ::1] travel_mm = self.travel_mm
+        cdef float[:, ::1] state = self.state
+        cdef Py_ssize_t last = state.shape[0] - 1
         cdef float limit = 1 if as_shares else self.world.top_speed
-        cdef Py_ssize_t number, index
-        cdef int lane, wheel
+        cdef Py_ssize_t number, index, first
+        cdef int lane, wheel, used_lanes
         cdef double swing_mm
         cdef Block* block
         for number in range(self.block_count):
@@ -345,8 +403,12 @@ cdef class Fleet:
                     )
             if as_shares:
                 obey(&block.control, &block.readings, &self.rules, block.control.command)
+                add_sums(&block.sums, &block.control, &block.readings, &self.rules)
             look_around(model, &block.body, self.nearby)
-            drive(model, block, self.nearby, interval)
+            drive(model, &self.rules, block, self.nearby, interval)
+            first, used_lanes = number * LANES, self.used_lanes(number)
+            copy_rows(block.control.command, 2, used_lanes, &state[last - COMMAND_FROM_END, first], self.count)
+            copy_rows(&block.body.touching, 1, used_lanes, &state[last, first], 0)
             for lane in range(self.used_lanes(number)):
                 index = number * LANES + lane
                 swing_mm = block.body.half_turn.lane[lane] / model.half_turn_per_mm / 2
@@ -354,6 +416,15 @@ cdef class Fleet:
                 travel_mm[index, 1] += block.body.forward_mm.lane[lane] + swing_mm
                 self.clock_ms[index] += duration_ms
                 block.body.tick[lane] = self.clock_ms[index] // REFRESH_MS
+        return self.refresh_progress()
+
+    cdef int refresh_progress(self) except -1:
+        cdef unsigned char[::1] running = self.running
+        cdef int32_t[::1] steps = self.steps
+        cdef Py_ssize_t index
+        for index in range(self.count):
+            running[index] = self.blocks[index // LANES].control.running[index % LANES]
+            steps[index] = self.blocks[index // LANES].control.steps[index % LANES]
         return 0
 
     cdef int used_lanes(self, Py_ssize_t block_number) noexcept:

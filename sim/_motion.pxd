@@ -139,6 +139,55 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
     return True
 
 
+cdef inline void freeze(
+    const Nearby* nearby, Move* move, Body* body, const Row* first_heading
+) noexcept nogil:
+    """Kheperax's rule: any move is allowed, but a robot that overlaps a surface never moves again."""
+    cdef Row gap_mm
+    cdef bint frozen
+    cdef int lane, index
+    for lane in range(LANES):
+        gap_mm.lane[lane] = 1
+    for index in range(nearby.count):
+        for lane in range(LANES):
+            gap_mm.lane[lane] = least(gap_mm.lane[lane], nearby.slots[index].gap_mm.lane[lane])
+    for lane in range(LANES):
+        frozen = gap_mm.lane[lane] <= <float>0
+        body.held.lane[lane] = body.touching.lane[lane] = choose(frozen, 1, 0)
+        move.x.lane[lane] = choose(frozen, 0, move.x.lane[lane])
+        move.y.lane[lane] = choose(frozen, 0, move.y.lane[lane])
+        body.forward_mm.lane[lane] = choose(frozen, 0, body.forward_mm.lane[lane])
+        body.cos.lane[lane] = choose(frozen, first_heading[0].lane[lane], body.cos.lane[lane])
+        body.sin.lane[lane] = choose(frozen, first_heading[1].lane[lane], body.sin.lane[lane])
+
+
+cdef inline void fit_outline(const Model* model, const Body* body, Nearby* nearby) noexcept nogil:
+    """Turn gaps from the disc around the body into gaps from its corner nearest each surface.
+
+    A corner that has swung into a wall has a gap below 0, and the contact then pushes it out.
+    """
+    cdef Row ahead, leftward, reach_mm
+    cdef Neighbour* slot
+    cdef Vector corner
+    cdef float radius_mm = model.radius_mm, x, y
+    cdef int lane, index, number
+    for index in range(nearby.count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            x, y = slot.toward_x.lane[lane], slot.toward_y.lane[lane]
+            ahead.lane[lane] = x * body.cos.lane[lane] + y * body.sin.lane[lane]
+            leftward.lane[lane] = y * body.cos.lane[lane] - x * body.sin.lane[lane]
+            reach_mm.lane[lane] = 0
+        for number in range(model.outline_count):
+            corner = model.outline[number]
+            for lane in range(LANES):
+                reach_mm.lane[lane] = most(
+                    reach_mm.lane[lane], corner.x * ahead.lane[lane] + corner.y * leftward.lane[lane]
+                )
+        for lane in range(LANES):
+            slot.gap_mm.lane[lane] += radius_mm - reach_mm.lane[lane]
+
+
 cdef inline void skid(
     const Model* model, Body* body, const Row* travel_mm, const Row* first_heading
 ) noexcept nogil:
@@ -175,9 +224,9 @@ cdef inline void add_wheel_noise(const Model* model, const Body* body, Row* spee
 
 
 cdef inline void advance(
-    const Model* model, Body* body, const Nearby* nearby, const Row* commands, Interval interval
+    const Model* model, Body* body, Nearby* nearby, const Row* commands, Interval interval
 ) noexcept nogil:
-    """Drive for an interval of at most a period, from where `nearby` was taken."""
+    """Drive for an interval of at most a period, from where `nearby` was taken. It spends that."""
     cdef Row travel_mm[2]
     cdef Row first_heading[2]
     cdef Row wanted[2]
@@ -216,7 +265,11 @@ cdef inline void advance(
         move.length.lane[lane] = fabsf(forward_mm)
         heading = renormalised(turned(heading, cos, sin))
         body.cos.lane[lane], body.sin.lane[lane] = heading.x, heading.y
-    if resolve_contact(nearby, &move, body) and model.slip:
+    if model.outline_count:
+        fit_outline(model, body, nearby)
+    if model.freezes:
+        freeze(nearby, &move, body, first_heading)
+    elif resolve_contact(nearby, &move, body) and model.slip:
         skid(model, body, travel_mm, first_heading)
     for lane in range(LANES):
         body.x.lane[lane] += move.x.lane[lane]

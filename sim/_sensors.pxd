@@ -5,7 +5,7 @@ the full scale, g the gap to a surface's nearest point and phi its angle off the
 A surface whose nearest point lies behind another gives nothing.
 """
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint32_t
 
 from ..fastcore._control cimport Readings
 from ..fastcore._lanes cimport (
@@ -14,11 +14,10 @@ from ..fastcore._lanes cimport (
 )
 from ..fastcore._packed cimport MAX_INFRARED
 from ..fastcore._random cimport (
-    AMBIENT_CHANNEL, ENCODER_CHANNEL, FURTHER_EIGHT, PROXIMITY_CHANNEL, at_tick, draw, triangular,
-    uniform,
+    AMBIENT_CHANNEL, ENCODER_CHANNEL, FURTHER_EIGHT, PROXIMITY_CHANNEL, draw, triangular, uniform,
 )
-from ._body cimport Body, Nearby, Neighbour
-from ._world cimport Light, Model, Sensor
+from ._body cimport Body, Nearby, Neighbour, Spot
+from ._world cimport Model, Sensor
 
 cdef enum:
     UNSEEN_MM = 100000
@@ -57,6 +56,23 @@ cdef inline void hide_behind(
         gap_mm.lane[lane] = choose(by_wall | by_cylinder, UNSEEN_MM, gap_mm.lane[lane])
 
 
+cdef inline void shift_gap(
+    const Model* model,
+    const Sensor* sensor,
+    const Row* ahead,
+    const Row* leftward,
+    const Row* rim_gap_mm,
+    Row* gap_mm,
+) noexcept nogil:
+    """The gap from a sensor that does not lie on the rim. It is never less than the rim's."""
+    cdef float x = sensor.x, y = sensor.y, radius_mm = model.radius_mm, range_mm = model.range_mm
+    cdef float own_mm
+    cdef int lane
+    for lane in range(LANES):
+        own_mm = rim_gap_mm.lane[lane] + radius_mm - x * ahead.lane[lane] - y * leftward.lane[lane]
+        gap_mm.lane[lane] = choose(own_mm > range_mm, UNSEEN_MM, own_mm)
+
+
 cdef inline void sense_proximity(
     const Model* model,
     const Body* body,
@@ -65,7 +81,8 @@ cdef inline void sense_proximity(
     Readings* readings,
 ) noexcept nogil:
     cdef Row strongest[MAX_INFRARED]
-    cdef Row ahead, leftward, gap_mm
+    cdef Row ahead, leftward, gap_mm, own_gap_mm
+    cdef const Row* seen_at = &own_gap_mm if model.has_positions else &gap_mm
     cdef Moments bits = moments[0]
     cdef const Neighbour* slot
     cdef Sensor sensor
@@ -91,10 +108,12 @@ cdef inline void sense_proximity(
                     hide_behind(slot, &nearby.slots[other], model.radius_mm, &gap_mm)
         for number in range(count):  # in logarithms, so that a sensor needs one exponential
             sensor = model.sensors[number]
+            if model.has_positions:
+                shift_gap(model, &sensor, &ahead, &leftward, &gap_mm, &own_gap_mm)
             for lane in range(LANES):
                 cos = ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y
                 strongest[number].lane[lane] = most(
-                    strongest[number].lane[lane], raw_log2(cos) - sensor.decay * gap_mm.lane[lane]
+                    strongest[number].lane[lane], raw_log2(cos) - sensor.decay * seen_at.lane[lane]
                 )
 
     for number in range(count):
@@ -133,7 +152,7 @@ cdef inline void sense_ambient(
     cdef Row lit[MAX_INFRARED]
     cdef Row ahead, leftward
     cdef Moments bits = moments[0]
-    cdef Light light
+    cdef const Spot* light
     cdef Sensor sensor
     cdef int lane, index, number, count = model.infrared_count
     cdef float x, y, square, weight, dark = model.dark_reading, full_scale = model.full_scale
@@ -142,12 +161,13 @@ cdef inline void sense_ambient(
     for number in range(count):
         for lane in range(LANES):
             lit[number].lane[lane] = 1
-    for index in range(model.light_count):
-        light = model.lights[index]
+    for index in range(model.first_light, model.first_loose):
+        light = &body.spots[index]
         for lane in range(LANES):
-            x, y = light.x - body.x.lane[lane], light.y - body.y.lane[lane]
+            x = light.x.lane[lane] - body.x.lane[lane]
+            y = light.y.lane[lane] - body.y.lane[lane]
             square = most(x * x + y * y, nearest_square)
-            weight = light.strength / (square * sqrtf(sqrtf(square)))
+            weight = light.size.lane[lane] / (square * sqrtf(sqrtf(square)))
             ahead.lane[lane] = (x * body.cos.lane[lane] + y * body.sin.lane[lane]) * weight
             leftward.lane[lane] = (y * body.cos.lane[lane] - x * body.sin.lane[lane]) * weight
         for number in range(count):
@@ -182,18 +202,3 @@ cdef inline void sense_speeds(
         left.lane[lane] = round_down(body.speed[0].lane[lane] - lost + uniform(bits))
         right.lane[lane] = round_down(body.speed[1].lane[lane] - lost + uniform(bits >> 16))
     readings.speed[0], readings.speed[1] = left, right
-
-
-cdef inline void sense(
-    const Model* model, const Body* body, const Nearby* nearby, uint64_t read, Readings* readings
-) noexcept nogil:
-    """`read` has a bit for each reading that is wanted."""
-    cdef Moments moments
-    cdef int lane
-    for lane in range(LANES):
-        moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
-    sense_speeds(model, body, &moments, readings)
-    if model.infrared_count:
-        sense_proximity(model, body, nearby, &moments, readings)
-    if model.dark_reading and read >> model.infrared_count & 1:
-        sense_ambient(model, body, &moments, readings)

@@ -2,11 +2,14 @@
 
 from libc.stdint cimport int32_t
 
-from ..fastcore._packed cimport MAX_INFRARED
+from ..fastcore._lanes cimport Vector
+from ..fastcore._packed cimport MAX_INFRARED, MAX_READINGS
 
 cdef enum:
     MAX_NEARBY = 128  # surfaces in reach of one cell
-    MAX_LIGHTS = 16
+    MAX_LOOSE = 16  # cylinders that each trial places
+    MAX_SPOTS = 34  # those, 16 lights, a goal and a trap
+    MAX_OUTLINE = 16
     MAY_HIDE = 0x10000
 
 cdef struct Surface:  # a wall, or a cylinder if it has no length
@@ -30,11 +33,37 @@ cdef struct Sensor:
     float peak  # raw_log2(cos) at which the reading is 1
     float floor
     float top  # where its curve levels off
-
-cdef struct Light:
     float x
     float y
-    float strength
+
+cdef enum:  # the kinds in sensors.py
+    RAY = 0
+    BUMPER = 1
+    FLOOR = 2
+    BEARING = 3
+    BATTERY = 4
+
+cdef struct Probe:  # any sensor but the infrared ones
+    int kind
+    float x
+    float y
+    float axis_x
+    float axis_y
+    float reach  # a ray's length; a bumper's least cosine; a floor sensor's radius
+    float low  # what a ray reads of nothing, and a floor sensor of black
+    float high
+    float noise
+
+cdef struct Patch:  # of floor: a box with round corners, so also a disc, or a piece of a line
+    float x
+    float y
+    float cos
+    float sin
+    float half_length
+    float half_width
+    float radius
+    float shade
+    float charges
 
 cdef struct Model:
     const Surface* surfaces
@@ -65,13 +94,26 @@ cdef struct Model:
     bint has_lap_centre
     float lap_x
     float lap_y
-    int light_count
-    Light lights[MAX_LIGHTS]
+    bint has_cylinders
+    bint freezes  # on contact
+    bint has_positions  # for its infrared sensors; otherwise they lie on the rim
+    int outline_count
+    Vector outline[MAX_OUTLINE]
+    int first_probe  # among the readings
+    int probe_count
+    Probe probes[MAX_READINGS]
+    const Patch* patches
+    int patch_count
+    # A trial's spots, in this order: a goal and a trap, or neither; lights; loose cylinders.
+    int first_light
+    int first_loose
+    int spot_count
 
 
 cdef class World:
     cdef Model model
     cdef const float[:, ::1] surface_table
+    cdef const float[:, ::1] patch_table
     cdef const Cell[::1] cell_table
     cdef readonly object arena
     cdef readonly object profile

@@ -22,8 +22,8 @@ cdef class World:
                 "the robot could spin most of a turn in one step; lower its top speed or its period"
             )
         longest_move_mm = step_mm * (1 + profile.speed_noise) + 1
-        reach_mm = max(profile.range_mm, ceil(longest_move_mm / REACH_GRAIN_MM) * REACH_GRAIN_MM)
-        grid = build_grid(arena, profile.radius_mm, reach_mm)
+        reach_mm = max(profile.reach_mm, ceil(longest_move_mm / REACH_GRAIN_MM) * REACH_GRAIN_MM)
+        grid = build_grid(arena, profile.radius_mm, reach_mm, profile.closest_mm)
         self.surface_table, self.cell_table = grid.surfaces, grid.cells
         model.surfaces = <const Surface*>&self.surface_table[0, 0]
         model.cells = &self.cell_table[0]
@@ -48,6 +48,8 @@ cdef class World:
                 - log2(gain * profile.full_scale) / power * raw_per_log2,
                 profile.floor[index],
                 gain * profile.full_scale if gain < 1 else 1e30,
+                0,
+                0,
             )
         model.radius_mm = profile.radius_mm
         model.range_mm = profile.range_mm
@@ -65,9 +67,24 @@ cdef class World:
         model.has_lap_centre = arena.lap_centre is not None
         model.lap_x, model.lap_y = arena.lap_centre or (0, 0)
 
-        if len(arena.lights) > MAX_LIGHTS or (grid.cells["count"] % MAY_HIDE).max() > MAX_NEARBY:
+        model.freezes = profile.contact == "freeze"
+        model.has_positions = len(profile.position_mm) > 0
+        for index, (x_mm, y_mm) in enumerate(profile.position_mm):
+            model.sensors[index].x, model.sensors[index].y = x_mm, y_mm
+        model.outline_count = len(profile.outline_mm)
+        for index, (x_mm, y_mm) in enumerate(profile.outline_mm):
+            model.outline[index] = Vector(x_mm, y_mm)
+        probes = [probe for group in profile.sensors for probe in group.probes()]
+        model.first_probe, model.probe_count = profile.first_probe, len(probes)
+        for index, probe in enumerate(probes):
+            model.probes[index] = probe
+
+        self.patch_table = arena.patches
+        model.patch_count = self.patch_table.shape[0]
+        model.patches = <const Patch*>&self.patch_table[0, 0] if model.patch_count else NULL
+        goals, lights, loose = arena.spot_counts
+        model.first_light, model.first_loose = goals, goals + lights
+        model.spot_count = goals + lights + loose
+        model.has_cylinders = len(arena.cylinders) + loose > 0
+        if grid.depth > MAX_NEARBY or model.spot_count > MAX_SPOTS or loose > MAX_LOOSE:
             raise ValueError("the arena is past the kernel's limits")
-        model.light_count = len(arena.lights)
-        for index in range(model.light_count):
-            x_mm, y_mm, half_mm = arena.lights[index]
-            model.lights[index] = Light(x_mm, y_mm, half_mm ** 1.5)

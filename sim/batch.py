@@ -10,10 +10,14 @@ from ..fastcore import Network, RecoveryPlan, TrialRules
 from . import _driving as one_lane
 from ._world import World
 from .kernels import driving_for
-from .profile import SensorGroup
-from .trace import Channels, Floats, Trace, Trials, channel_count, lay_out
+from .sensors import SensorGroup
+from .trace import Channels, Floats, Trace, channel_count, lay_out
 
-TALLIES = "salomon", "braked", "contacts", "end_x_mm", "end_y_mm", "crossings"  # the kernel's
+# What the kernel keeps of each trial, and what it keeps besides when it is asked to be thorough.
+TALLIES = (
+    *("salomon", "braked", "contacts", "end_x_mm", "end_y_mm", "goal_steps", "charge"),
+    *("crossings", "distance_mm", "effort", "line", "roaming"),
+)
 
 
 def channels_of(groups: Iterable[SensorGroup], *, on_a_port: bool = False) -> Channels:
@@ -42,10 +46,11 @@ class DrivingBatch:
         first_individual: int = 0,
         *,
         record: bool = False,
-        count_laps: bool = False,
+        thorough: bool = False,
+        settles: bool = False,
         end_poses: Floats | None = None,
-    ) -> Trials:
-        """Run each row of `weights` from each start, for the TALLIES. Other threads may run."""
+    ) -> tuple[Floats, NDArray[np.int32], Trace | None]:
+        """Each row of `weights` from each start: tallies, steps and trace. It frees the GIL."""
         shape = len(weights), len(starts)
         jobs = shape[0] * shape[1]
         tallies, steps = np.empty((len(TALLIES), jobs), np.float32), np.empty(jobs, np.int32)
@@ -60,7 +65,8 @@ class DrivingBatch:
             starts,
             trial_keys,
             first_individual,
-            count_laps,
+            thorough,
+            settles,
             tallies,
             steps,
             data,
@@ -69,8 +75,7 @@ class DrivingBatch:
         trace = None if data is None else Trace(data, steps, self.channels)
         if trace is not None and steps.min() < self.rules.steps:  # lanes run on with the others
             trace.data[:, ~trace.running.T] = 0
-        named = dict(zip(TALLIES, tallies.reshape(-1, *shape), strict=True))
-        return Trials(named, steps.reshape(shape), trace)
+        return tallies.reshape(len(TALLIES), *shape), steps.reshape(shape), trace
 
     def recover(self, plan: RecoveryPlan, pose: Floats, key: int) -> tuple[int, bool, int]:
         """Run the manoeuvre between trials, updating `pose`: its steps, success and contacts."""

@@ -30,11 +30,18 @@ class Grid:
     rows: int
     origin_mm: Point
     cell_mm: float
+    depth: int  # the most surfaces in reach of one cell
 
 
 @lru_cache(maxsize=32)
-def build_grid(arena: Arena, radius_mm: float, reach_mm: float) -> Grid:
-    """Index the surfaces whose gap from a robot's body can be `reach_mm` or less."""
+def build_grid(
+    arena: Arena, radius_mm: float, reach_mm: float, closest_mm: float | None = None
+) -> Grid:
+    """Index the surfaces whose gap from a disc of `radius_mm` can be `reach_mm` or less.
+
+    `closest_mm` is how near to one the robot's centre can get, if that is less than its radius.
+    """
+    closest_mm = radius_mm if closest_mm is None else closest_mm
     surfaces = arena.surfaces
     low, high = np.array(arena.bounds_mm)
     margin_mm = radius_mm + reach_mm
@@ -56,7 +63,7 @@ def build_grid(arena: Arena, radius_mm: float, reach_mm: float) -> Grid:
         ).ravel()
         centres = _centres(cell, columns, origin, cell_mm)
         distance_mm = np.hypot(*(nearest_points(surface, centres) - centres).T)
-        is_floor[cell[distance_mm < radius_mm + surface[4] - slack_mm]] = False
+        is_floor[cell[distance_mm < closest_mm + surface[4] - slack_mm]] = False
         cell = cell[distance_mm <= far_mm]
         counts[cell] += 1
         if counts[cell].max() > MAX_NEARBY:
@@ -89,7 +96,7 @@ def build_grid(arena: Arena, radius_mm: float, reach_mm: float) -> Grid:
     listed = members[examples].ravel()
     listed = np.pad(listed[listed > 0], (0, depth + 1))  # lanes may read on past the last list
     table = _surface_table(surfaces, radius_mm)[listed]
-    return Grid(table, cells, columns, rows, tuple(origin), cell_mm)
+    return Grid(table, cells, columns, rows, tuple(origin), cell_mm, depth)
 
 
 def _centres(cell: NDArray[np.intp], columns: int, origin: Floats, cell_mm: float) -> Floats:

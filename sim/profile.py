@@ -3,13 +3,16 @@
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, Self
 
 from ..fastcore import uniforms
-from ..fastcore.rules import MAX_INFRARED
+from ..fastcore.rules import MAX_INFRARED, MAX_READINGS
+from .arena import Point
+from .sensors import SensorGroup, Sensors, mirror_of
 
 PerSensor = tuple[float, ...]
 MAX_READING = 65_535
+MAX_OUTLINE = 16  # as in _world.pxd
 
 # The kernels' polynomials and grid hold over these ranges.
 LIMITS = {
@@ -37,6 +40,8 @@ LIMITS = {
     "manoeuvre_speed": (1, 32_767),
     "patient_steps": (1, 1000),
     "pulse_mm": (0, 100),
+    "usual_top_speed": (1, 32_767),
+    "arena_scale": (0.1, 20),
 }
 CURVE_KEYS = "saturation_mm", "decay_per_mm", "cone_power", "floor"
 # At a spread of 1: what may be added to each part, and the share by which it may be scaled. The
@@ -53,17 +58,6 @@ TOLERANCES = {
     "sensor_gain": (0, 0.1),
 }
 SHORTEST_DRAWN_LAG_MS = 1
-
-
-class SensorGroup(NamedTuple):
-    """Sensors of one kind. A network sees offset + reading / divisor."""
-
-    name: str  # of their channel in a trace
-    letter: str  # which begins their inputs' names
-    readings: range  # their places among all the robot's readings
-    divisor: float
-    offset: float
-    mirror: tuple[int, ...]  # for each, the one on the robot's other side
 
 
 @dataclass(frozen=True)
@@ -99,6 +93,12 @@ class Profile:
     pulse_mm: float = 0.08  # of the wheels' counters; 0 if there are none
     manoeuvre_speed: int = 15  # between trials
     patient_steps: int = 20  # for a turn and a half at that speed
+    position_mm: tuple[Point, ...] = ()  # of each infrared sensor; unset, they lie on the rim
+    sensors: tuple[Sensors, ...] = ()  # of other kinds
+    outline_mm: tuple[Point, ...] = ()  # a convex body's corners, all within the diameter
+    contact: Literal["slide", "freeze"] = "slide"
+    usual_top_speed: int = 40  # for a task that gives none
+    arena_scale: float = 1.0  # by which the built-in arenas grow to suit it
 
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
@@ -111,11 +111,23 @@ class Profile:
         count = self.infrared_count
         if count > MAX_INFRARED:
             raise ValueError(f"a robot has at most {MAX_INFRARED} infrared sensors, not {count}")
-        for name in (*CURVE_KEYS, *(["sensor_gain"] if self.sensor_gain else [])):
+        optional = [name for name in ("sensor_gain", "position_mm") if getattr(self, name)]
+        for name in (*CURVE_KEYS, *optional):
             if (given := len(getattr(self, name))) != count:
                 raise ValueError(
                     f"{name} has {given} values and direction_deg {count}; give one for each sensor"
                 )
+        if len({each.kind for each in self.sensors}) < len(self.sensors):
+            raise ValueError("sensors: give each kind once, with all its sensors together")
+        if self.first_probe + sum(len(each.mounts) for each in self.sensors) > MAX_READINGS:
+            raise ValueError(f"a robot gives at most {MAX_READINGS} readings")
+        if not (3 <= len(self.outline_mm) <= MAX_OUTLINE or not self.outline_mm):
+            raise ValueError(f"outline_mm needs 3 to {MAX_OUTLINE} corners")
+        for name in ("outline_mm", "position_mm"):
+            if any(math.hypot(*point) > self.radius_mm + 1e-6 for point in getattr(self, name)):
+                raise ValueError(f"{name} must lie within diameter_mm, around the axle's middle")
+        if self.outline_mm and "bumper" in self.sensor_groups:
+            raise ValueError("bumpers need a body that is a disc; remove outline_mm")
 
     @property
     def radius_mm(self) -> float:
@@ -137,12 +149,34 @@ class Profile:
     @cached_property
     def sensor_groups(self) -> dict[str, SensorGroup]:
         """In the order of the kernel's readings."""
-        count, mirror = self.infrared_count, mirror_of(self.layout_deg)
-        groups = [SensorGroup("proximity", "N", range(count), self.full_scale, 0, mirror)]
+        count, mirror = self.infrared_count, mirror_of([(0, 0, deg) for deg in self.layout_deg])
+        ring = SensorGroup(
+            "proximity", "N", range(count), self.full_scale, 0, mirror, (0, self.full_scale), True
+        )
+        groups = [ring]
         if self.dark_reading:  # as brightness: 0 in the dark
-            places = range(count, 2 * count)
-            groups.append(SensorGroup("ambient", "O", places, -self.dark_reading, 1, mirror))
+            light = ring._replace(name="ambient", letter="O", readings=range(count, 2 * count))
+            groups.append(light._replace(divisor=-self.dark_reading, offset=1))
+        for sensors in self.sensors:
+            groups.append(sensors.group(groups[-1].readings.stop))
         return {group.name: group for group in groups if group.readings}
+
+    @property
+    def first_probe(self) -> int:
+        """Where the readings of `sensors` begin."""
+        return self.infrared_count * (2 if self.dark_reading else 1)
+
+    @property
+    def reach_mm(self) -> float:
+        """How far past its radius the robot senses."""
+        rays = [each for each in self.sensors if each.kind == "ray"]
+        ends_mm = [math.hypot(x, y) + ray.range_mm for ray in rays for x, y, _ in ray.mounts]
+        return max([self.range_mm, *(end_mm - self.radius_mm for end_mm in ends_mm)])
+
+    @property
+    def closest_mm(self) -> float:
+        """The least distance from a surface at which its centre is sure to stay."""
+        return 0 if self.outline_mm or self.contact == "freeze" else self.radius_mm
 
     def sibling(self, key: int, spread: float = 1.0) -> Self:
         """Another robot off the same line, with each part drawn within its tolerance.
@@ -165,12 +199,3 @@ class Profile:
             is_list = isinstance(value, tuple)
             changes[name] = tuple(vary(name, v) for v in value) if is_list else vary(name, value)
         return replace(self, **changes)
-
-
-def mirror_of(directions_deg: PerSensor) -> tuple[int, ...]:
-    """For each sensor, the one that looks most nearly in its mirrored direction."""
-    numbers = range(len(directions_deg))
-    return tuple(
-        min(numbers, key=lambda other: abs(math.remainder(directions_deg[other] + own_deg, 360)))
-        for own_deg in directions_deg
-    )

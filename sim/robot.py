@@ -12,6 +12,7 @@ from ._driving import Fleet
 from ._world import World
 from .arena import Arena, Pose, pose_from_degrees
 from .batch import TALLIES, channels_of
+from .layouts import turns_of
 from .profile import Profile
 
 
@@ -27,12 +28,19 @@ class Robot:
         self._fleet = Fleet(World(arena, profile, top_speed, PERIOD_MS), rules.pack(), 1)
         self._where = channels_of(groups)
         self.time_ms = 0
-        self.place(pose_from_degrees(*arena.start), noise_key)
+        self._layout = next(turns_of(arena, profile.radius_mm)).draw(noise_key)
+        drawn_round = arena.start_region or arena.drawn  # then the drawn start is the clear one
+        first = arena.variants[0].start if arena.variants else None
+        start = self._layout.pose if drawn_round else pose_from_degrees(*(first or arena.start))
+        self.place(start, noise_key)
 
     def place(self, pose: Pose, noise_key: int) -> None:
         """Put the robot at rest and restart its noise. Nothing on the wire can do this."""
-        keys = np.array([noise_key], np.uint64)
-        self._fleet.place(np.arange(1), np.array([pose], np.float32), keys)
+        row, keys = (
+            self._layout._replace(pose=pose).row(self.arena),
+            np.array([noise_key], np.uint64),
+        )
+        self._fleet.place(np.arange(1), np.array([row], np.float32), keys)
         self._targets = np.zeros((1, 2), np.float32)
         self._coming: deque[tuple[int, Sequence[float]]] = deque()
         self._sensed = False

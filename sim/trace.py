@@ -1,7 +1,7 @@
 """What trials gave: their totals, and step by step."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
@@ -38,6 +38,7 @@ class Trace:
     data: Floats  # (channels, steps, trials)
     steps: NDArray[np.int32]  # how long each trial ran
     channels: Channels
+    drawn: Mapping[str, Floats] = field(default_factory=dict)  # each with a row for each trial
 
     @classmethod
     def of_one_trial(cls, rows: ArrayLike, channels: Channels) -> "Trace":
@@ -47,13 +48,15 @@ class Trace:
 
     def __getattr__(self, name: str) -> Floats:
         """Any quantity by its name, such as a further group of sensors."""
-        if name.startswith("_") or name == "channels":
+        if name.startswith("_") or name in ("channels", "drawn"):
             raise AttributeError(name)
         return self[name]
 
     def __getitem__(self, name: str) -> Floats:
+        if name in self.drawn:
+            return self.drawn[name]
         if name not in self.channels:
-            cure = CURES.get(name, f"there are {', '.join(self.channels)}")
+            cure = CURES.get(name, f"there are {', '.join([*self.channels, *self.drawn])}")
             raise NotRecordedError(f"these trials record no {name} ({cure})")
         return self.data[self.channels[name]].T
 
@@ -104,7 +107,10 @@ class Trace:
     def only(self, trial: int) -> "Trace":
         """One trial, cut to its length."""
         one = slice(trial, trial + 1)
-        return Trace(self.data[:, : self.steps[trial], one].copy(), self.steps[one], self.channels)
+        data, drawn = self.data[:, : self.steps[trial], one].copy(), self.drawn.items()
+        return Trace(
+            data, self.steps[one], self.channels, {name: rows[one] for name, rows in drawn}
+        )
 
     def laps(self, centre_mm: tuple[float, float]) -> NDArray[np.float64]:
         """Each trial's net turns around a point, in either direction."""

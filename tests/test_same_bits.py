@@ -66,7 +66,7 @@ def test_the_wire_in_lock_step_equals_the_batch(controller, ambient):
     async def trial():
         async with cabled(firmware) as (robot, cable):
             firmware.advance_to(cable.time_ms)
-            firmware.robot.place(simulation.start(0, 1, 0)[1], key)
+            firmware.robot.place(simulation.layout(0, 1, 0).pose, key)
             rig = Rig(robot, e, Attendant(print))
             return await rig.trial(lambda: Brain(e.network, weights).think, rig.rules(), key)
 

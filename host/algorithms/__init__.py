@@ -1,6 +1,6 @@
 """Ask/tell optimisers over NumPy arrays. None of them knows of robots."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from .shortlist import ShortlistSettings
 
 class ExternalSettings(Method, frozen=True, tag="external"):
     """Stands in a run file for an algorithm that a program passed to `khevo.evolve`."""
+
+    OFFERED: ClassVar[bool] = False
 
     label: Annotated[str, about("the algorithm's name")] = ""
 

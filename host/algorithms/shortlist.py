@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from .base import Algorithm, Fitness, Genomes, Layout, Method, best_first
 
 
 class ShortlistSettings(Method, frozen=True, tag="shortlist"):
+    OFFERED: ClassVar[bool] = False
+
     genomes: Annotated[tuple[tuple[float, ...], ...], about("the candidates", max_length=1024)] = ()
 
     def build(self, layout: Layout, rng: np.random.Generator) -> Algorithm:

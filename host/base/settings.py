@@ -16,6 +16,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 class Choice(Settings, frozen=True, tag_field="name"):
     """One of several tables that can stand in the same place, told apart by `name`."""
 
+    OFFERED: ClassVar[bool] = True  # to users; otherwise only khevo writes it
+
     @property
     def name(self) -> str:
         return str(self.__struct_config__.tag)

@@ -137,7 +137,12 @@ def _tidy_table(
         raise _Fault(key, str(error)) from None
     if named:
         tidy["name"] = _one_of(
-            str(table.get("name", next(iter(named)))), list(named), f"{prefix}name"
+            str(table.get("name", next(iter(named)))),
+            list(named),
+            f"{prefix}name",
+            offered=[
+                name for name, choice in named.items() if getattr(choice.cls, "OFFERED", True)
+            ],
         )
         record = named[tidy["name"]]
     fields = {field.name: field.type for field in record.fields}
@@ -164,9 +169,9 @@ def _has(kind: inspect.Type, name: str) -> bool:
     return isinstance(kind, Record) and any(field.name == name for field in kind.fields)
 
 
-def _one_of(name: str, valid: list[str], key: str) -> str:
+def _one_of(name: str, valid: list[str], key: str, offered: list[str] | None = None) -> str:
     if spelled(name) not in valid:
-        raise _Fault(key, f"{_shown(name)} is unknown. {suggestion(name, valid)}")
+        raise _Fault(key, f"{_shown(name)} is unknown. {suggestion(name, offered or valid)}")
     return spelled(name)
 
 

@@ -10,16 +10,18 @@ from typing import Any
 import msgspec
 from msgspec import inspect
 
-from ...sim import Arena
 from ..base.errors import InputError
 from ..base.files import Table, read_toml
-from ..base.validation import choices, spelled, type_info, validate, with_tidy_keys
+from ..base.settings import Settings
+from ..base.validation import choices, spelled, type_info, validate
 from ..tasks import Robot, Task
-from .catalogue import ARENAS, EXPERIMENTS, PROFILES, Catalogue, user_path
+from .catalogue import EXPERIMENTS, user_path
 from .schema import Ancestor, Experiment
+from .tables import ArenaDraft, RobotDraft, tidy_keys
 
 MAX_EXTENDS = 16
 SHAPING_KEYS = "reward", "guard_mm", "stall_steps", "stall_fitness", "end_on_contact"
+EXPERIMENT_KEYS = {"extends", *Experiment.__struct_fields__} - {"name"}
 DRAWN_SEEDS = 1_000_000  # short enough to read out
 
 
@@ -38,7 +40,14 @@ def amend(
 ) -> Experiment:
     """A resolved experiment, with changes. Only what they bring in is objected to."""
     draft = _Draft("the run", read_ancestor)
-    draft.table = msgspec.to_builtins(experiment)
+    draft.table = table = msgspec.to_builtins(experiment)
+    if robot := experiment.robot:
+        kept = {"spread": robot.spread}  # which is the experiment's, and no profile's
+        table["robot"] = RobotDraft(table["robot"], kept, {"spread": "the run"})
+        table["arena"] = ArenaDraft({}, table["arena"])
+        for key, usual in experiment.task.defaults_for(robot).items():
+            if table["task"][key] == usual:  # so that it follows another robot
+                del table["task"][key]
     return draft.checked(draft.finish(overrides), excused={*experiment.objections()})
 
 
@@ -59,7 +68,9 @@ def file_overlays(reference: object, folder: Path = Path(), origin: str = "") ->
     seen: list[Path] = []
     while reference is not None:
         path = EXPERIMENTS.find(reference, folder, origin)
-        table = _tidy_keys(read_toml(path), str(path))
+        table = tidy_keys(read_toml(path), str(path))
+        if table.keys() & {"start", "walls", "drawing"} and not table.keys() & EXPERIMENT_KEYS:
+            table = {"arena": {"name": f"./{path.name}"}}  # it is an arena's own file
         if path.resolve() in seen:
             raise InputError(f"{origin}: {path} extends itself, directly or through others")
         if len(seen) > MAX_EXTENDS:
@@ -96,11 +107,8 @@ def dotted_overlay(changes: Mapping[str, Any], origin: str, folder: Path = Path(
     return Overlay(table, origin, folder)
 
 
-def _tidy_keys(table: Mapping[str, Any], origin: str) -> Table:
-    try:
-        return with_tidy_keys(table)
-    except ValueError as error:
-        raise InputError(f"{origin}: {error}") from None
+class _RobotOnly(Settings, frozen=True):
+    robot: Robot
 
 
 class _Draft:
@@ -114,24 +122,46 @@ class _Draft:
 
     def finish(self, overlays: Iterable[Overlay]) -> Experiment:
         for overlay in overlays:
-            for key, value in _tidy_keys(overlay.table, overlay.origin).items():
+            for key, value in tidy_keys(overlay.table, overlay.origin).items():
                 self.origins[key] = overlay.origin
                 if isinstance(value, Mapping):
-                    value = _tidy_keys(value, overlay.origin)
+                    value = tidy_keys(value, overlay.origin)
                     self.origins |= {f"{key}.{name}": overlay.origin for name in value}
                 self.table[key] = self._merged(key, value, overlay)
-        task = self.table.get("task", {})
-        kinds = Task.REGISTRY
+        task, kinds = self.table.get("task", {}), Task.REGISTRY
         name = task.get("name", next(iter(kinds))) if isinstance(task, dict) else ""
-        if kinds.get(spelled(str(name)), Task).TAKES_ARENA:
-            for key in ("arena", "robot"):
-                self.table[key] = self.table.get(key) or self._merged(key, {}, Overlay({}, ""))
-        return validate(self.table, Experiment, self._origin)
+        kind = kinds.get(spelled(str(name)), Task)
+        for key in ("arena", "robot") if kind.TAKES_ARENA else ():
+            self.table[key] = self.table.get(key) or self._merged(key, {}, Overlay({}, ""))
+        return validate(self._settled(kind), Experiment, self._origin)
+
+    def _settled(self, kind: type[Task]) -> Table:
+        """The arenas, and some of the task, follow the robot, which is only now known."""
+        table = dict(self.table)
+        if not isinstance(draft := table.get("robot"), RobotDraft):
+            if isinstance(table.get("arena"), ArenaDraft):  # which the schema will refuse
+                table["arena"] = {"start": [0, 0, 0]}
+            return table
+        table["robot"] = draft.table
+        robot = validate({"robot": draft.table}, _RobotOnly, self._origin).robot
+
+        def settled(arena: Any) -> Any:
+            return arena.table(robot, self._origin) if isinstance(arena, ArenaDraft) else arena
+
+        table["arena"] = settled(table.get("arena"))
+        if isinstance(table.get("more_arenas"), list):
+            table["more_arenas"] = [settled(arena) for arena in table["more_arenas"]]
+        if kind.TAKES_ARENA:
+            table["task"] = kind.defaults_for(robot) | table.get("task", {})
+        return table
 
     def checked(self, experiment: Experiment, excused: Container[str] = ()) -> Experiment:
         for objection in experiment.objections():
-            if objection not in excused:  # each begins with its key
-                raise InputError(f"{self._origin(objection.split()[0].strip(':'))}: {objection}")
+            key = objection.split()[0].strip(":")  # each begins with its key
+            is_inherited = self.origins.get(key) in (None, *EXPERIMENTS.names())
+            is_only_idle = is_inherited and objection.startswith(f"{key} has no effect")
+            if objection not in excused and not is_only_idle:
+                raise InputError(f"{self._origin(key)}: {objection}")
         return experiment
 
     def _origin(self, key: str) -> str:
@@ -144,21 +174,18 @@ class _Draft:
             return msgspec.to_builtins(self._read_ancestor(user_path(value, overlay.folder)))
         if key == "more_arenas" and isinstance(value, list):
             return [
-                _arena(None, _tidy_keys(item, overlay.origin), overlay)
+                ArenaDraft().merged(tidy_keys(item, overlay.origin), overlay.folder, overlay.origin)
                 if isinstance(item, dict)
                 else item
                 for item in value
             ]
         if not isinstance(value, dict) or key == "stop":
             return value
+        if key in ("arena", "robot"):
+            begun = old if isinstance(old, ArenaDraft | RobotDraft) else None
+            draft = begun or (ArenaDraft() if key == "arena" else RobotDraft())
+            return draft.merged(value, overlay.folder, overlay.origin)
         old = old if isinstance(old, dict) else None
-        if key == "arena":
-            return _arena(old, value, overlay)
-        if key == "robot":
-            if "profile" in value or old is None:
-                old = _stock(PROFILES, value.get("profile", "paper"), overlay, "robot.profile")
-                old = {"profile": "paper"} | old
-            return old | value
         if key == "task" and old and value.get("fitness"):
             old = {name: kept for name, kept in old.items() if not self._shapes_the_score(name)}
         if key == "task" and isinstance(fitness := value.get("fitness"), str) and ":" in fitness:
@@ -188,22 +215,3 @@ class _Draft:
 
     def _inherited(self, key: str) -> bool:
         return self.origins.get(key) != self.origins["task"]
-
-
-def _arena(old: Table | None, new: Table, overlay: Overlay) -> Table:
-    """Walls begin a new arena, and so does a name. Other keys change the inherited one."""
-    if "walls" in new and spelled(str(new.get("name", ""))) not in ARENAS.names():
-        return new
-    if "name" in new or old is None:
-        old = {"name": "corridor"} | _stock(
-            ARENAS, new.get("name", "corridor"), overlay, "arena.name"
-        )
-    return old | new
-
-
-def _stock(catalogue: Catalogue, reference: object, overlay: Overlay, key: str) -> Table:
-    path = catalogue.find(reference, overlay.folder, f"{overlay.origin}: {key}")
-    table = _tidy_keys(read_toml(path), str(path))
-    if path.parent != catalogue.folder:  # so that a fault is reported against that file
-        validate(table, Robot if catalogue is PROFILES else Arena, lambda _: str(path))
-    return table

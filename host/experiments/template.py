@@ -17,13 +17,19 @@ from .catalogue import ARENAS, PROFILES
 from .schema import Experiment
 
 COMMENT_COLUMN = 28
-MADE_BY_KHEVO = "external", "shortlist"
 ARENA_COMMENTS = {
     "start": "x and y in mm, and the heading in degrees",
     "walls": "each a line through points",
     "cylinders": "each x, y and radius",
     "lights": "each x, y and the distance at which it halves a reading",
     "more_starts": "trials take turns among all the starts",
+    "start_region": "x and y of two corners; trials start anywhere free between them",
+    "goal": "x, y and radius",
+    "trap": "x, y and radius; it ends a trial",
+    "zones": "each a disc or a box, with a shade from 0 to 1, that perhaps charges",
+    "lines": "on the floor: each its points and width_mm",
+    "drawn": "for each trial: a region, and the size of a cylinder, light or goal in it",
+    "variants": "trials take turns: each a name, start, goal, trap, lights or cylinders",
     "lap_centre": "laps are counted around this point",
 }
 
@@ -56,9 +62,8 @@ def template(experiment: Experiment) -> str:
         table = getattr(experiment, section)
         lines += ["", f"[{section}]"]
         if isinstance(table, Choice):
-            names = [
-                name for name in choices(_field(experiment, section)) if name not in MADE_BY_KHEVO
-            ]
+            named = choices(_field(experiment, section)).items()
+            names = [name for name, choice in named if getattr(choice.cls, "OFFERED", True)]
             lines.append(toml_line("name", table.name, ", ".join(names)))
         lines += _keys(table, list(table.__struct_fields__))
     if experiment.robot:

@@ -32,6 +32,13 @@ MEASURES = {
     "braked": Measure("braked by the guard", is_share=True, shown=False),
     "end_x_mm": Measure("x at the end (mm)", shown=False),
     "end_y_mm": Measure("y at the end (mm)", shown=False),
+    "goal_steps": Measure("steps in the goal", "{} steps in the goal"),
+    "goal_distance_mm": Measure("distance from the goal (mm)", shown=False),
+    "line": Measure("line following", shown=False),
+    "roaming": Measure("roaming", shown=False),
+    "distance_mm": Measure("distance driven (mm)", shown=False),
+    "duration_s": Measure("duration (s)", shown=False),
+    "effort": Measure("effort (m²)", shown=False),
     "coverage": Measure("coverage", "coverage {}", is_share=True),
     "qd_score": Measure("QD score"),
 }

@@ -77,6 +77,7 @@ class Simulation(ABC):
     def __init__(self, task: Task, setup: Setup, fitness: UserFitness | None, threads: int) -> None:
         self.task, self.setup, self.user_fitness, self.threads = task, setup, fitness, threads
         self.stop_requested = False
+        self.observer: Callable[[TrialGroup, Order, Trials], None] | None = None  # gets traces
 
     @property
     def measure_names(self) -> tuple[str, ...]:
@@ -149,12 +150,14 @@ class Simulation(ABC):
     def run_scored(self, group: TrialGroup, order: Order) -> Trials:
         if self.stop_requested:
             raise Stopped
-        if self.user_fitness is None:
+        if self.user_fitness is None and self.observer is None:
             return group.run(order)
         result = group.run(order._replace(record=True))
-        assert result.trace is not None
-        for name, values in self.user_fitness(result.trace).items():
-            result.measures[name] = values.reshape(result.steps.shape)
+        if self.user_fitness and result.trace:
+            for name, values in self.user_fitness(result.trace).items():
+                result.measures[name] = values.reshape(result.steps.shape)
+        if self.observer:
+            self.observer(group, order, result)
         return result
 
     def retest(self, weights: Weights, trials: int) -> Retest:

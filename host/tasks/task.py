@@ -75,6 +75,11 @@ class Task(OpenChoice):
         """A user's function, which scores traces in place of the task's own formula."""
         return None
 
+    @classmethod
+    def defaults_for(cls, robot: Profile) -> dict[str, object]:
+        """Keys of its table that follow the robot, where an experiment does not give them."""
+        return {}
+
     def terminals(self, robot: Robot | None) -> Terminals:
         """The controller's inputs and outputs. Raises ValueError if the robot cannot give them."""
         raise NotImplementedError

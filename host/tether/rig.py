@@ -177,8 +177,8 @@ class Rig:
         trace = Trace.of_one_trial(rows, self.task.channels(self.profile, on_a_port=True))
         trace.contact[0] = self.contacts.estimate(trace)
         contacts = int((np.diff(trace.contact[0], prepend=0) > 0).sum())
-        measures = {"salomon": pilot.fitness, "braked": pilot.braked, "contacts": contacts}
-        return Driven(measures | {"clean": not contacts}, trace)
+        tallies = pilot.tallies | {"contacts": contacts}
+        return Driven(self.task.measures_on_a_port(self.profile, tallies, pilot.steps), trace)
 
     async def _feel(self) -> WallReadings:
         feeling = Feeling(self.profile, self.task.guard_mm)

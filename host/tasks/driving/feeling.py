@@ -23,7 +23,7 @@ FAINT, CLEAR = 0.025, 0.12  # something is in view; it is surely near
 OPEN, TOUCHING = 220 / 1023, 700 / 1023  # for a robot that has felt nothing; floors reach 180
 # Shares of what a sensor read at the guard's distance.
 BRAKING, FELT_OPEN, FELT_ROOMY = 0.9, 0.25, 0.6
-GROWTH_PER_MM = 0.1  # of a reading, as a wall comes nearer: the guard's guess, on any robot
+GROWTH_PER_MM = 0.07  # of a reading, as a wall comes nearer: the guard's guess, on any robot
 SLACK_MM = 4  # the guard lets a step end this far inside its distance
 
 CREEP_MM = 5  # in a step

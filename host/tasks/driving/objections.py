@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING
 
 from ...base.text import suggestion
 from ..task import Setup
-from .measuring import measure_names
 
 if TYPE_CHECKING:
     from .task import DrivingTask
@@ -19,7 +18,7 @@ def objections(task: "DrivingTask", setup: Setup) -> Iterator[str]:
         )
     if task.fitness and task.reward:
         yield "task.reward and task.fitness each give the fitness; keep one"
-    known = measure_names(task, setup.arenas)
+    known = task.measure_names(setup)
     for name in task.reward:
         if name not in known:
             yield f"task.reward: there is no measure {name!r} here. {suggestion(name, known)}"

@@ -1,27 +1,28 @@
 """A robot in an arena, in simulation: a generation's trials, and what happens between them."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ....fastcore import TrialRules, derive_key
-from ....sim import DrivingBatch, Pose, Trace, Trials, World
+from ....sim import Arena, DrivingBatch, Trace, Trials, World
+from ....sim.layouts import Layout, Turn, as_arrays, turns_of
 from ....sim.trace import Floats
-from ...algorithms import State
+from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION, Stream
 from ...controllers import Weights
-from ..measures import Measures, Outcome
+from ..measures import Outcome
 from ..scene import Scene
 from ..simulation import Order, Simulation, TrialGroup, in_runs
 from ..task import Setup
 from ..user_fitness import UserFitness
-from .feeling import Felt, feel_in_simulation, recovery_plan
-from .measuring import measure_names, measures_from
+from .feeling import Felt, feel_in_simulation
+from .measuring import THOROUGH, UNSETTLED, Tallied
 from .scenes import arena_scene
-from .starts import list_starts
 
 if TYPE_CHECKING:
     from .task import DrivingTask
@@ -44,13 +45,17 @@ class DrivingSimulation(Simulation):
         assert setup.robot
         self.robot, self.channels = setup.robot, task.channels(setup.robot)
         self.worlds = [World(a, self.robot, task.top_speed, task.period_ms) for a in setup.arenas]
-        self.starts = list_starts(setup.arenas, self.robot.radius_mm)
+        self._world_of = {
+            turn: world
+            for world in self.worlds
+            for turn in turns_of(world.arena, self.robot.radius_mm)
+        }
+        self.turns, self._can_give = list(self._world_of), task.measure_names(setup)
         self._rules: dict[tuple[bool, int], TrialRules] = {}
 
     @cached_property
     def measure_names(self) -> tuple[str, ...]:
-        names = measure_names(self.task, self.setup.arenas)
-        return "fitness", *(name for name in names if name not in self.task.idle_measures)
+        return "fitness", *(name for name in self._can_give if name not in self.task.idle_measures)
 
     @cached_property
     def felt(self) -> Felt:
@@ -67,62 +72,91 @@ class DrivingSimulation(Simulation):
             self._rules = {kind: self.task.rules(self.robot, generation, felt)}
         return self._rules[kind]
 
-    def start(self, generation: int, trials: int, trial: int) -> tuple[int, Pose]:
-        """A trial's arena and pose. Starts take turns, across generations if trials are few."""
-        start = self.starts[(generation * trials + trial) % len(self.starts)]
+    def turn(self, generation: int, trials: int, trial: int) -> Turn:
+        """Trials take turns, across generations if they are few."""
+        return self.turns[(generation * trials + trial) % len(self.turns)]
+
+    def layout(self, generation: int, trials: int, trial: int) -> Layout:
         key = derive_key(self.setup.seed, Stream.START, generation, trial)
-        return start.arena_number, start.draw(key)
+        try:
+            return self.turn(generation, trials, trial).draw(key)
+        except ValueError as error:
+            raise InputError(str(error)) from None
+
+    def batch(self, world: World, rules: TrialRules) -> DrivingBatch:
+        return DrivingBatch(world, self.setup.network, rules, self.channels)
 
     def trial_groups(self, generation: int, trials: int) -> list[TrialGroup]:
         seed, rules = self.setup.seed, self.rules(generation)
-        poses: list[Pose] = []
         by_world: dict[World, list[int]] = {}
         for trial in range(trials):
-            arena_number, pose = self.start(generation, trials, trial)
-            world = self.worlds[arena_number]
+            world = self._world_of[self.turn(generation, trials, trial)]
             if self.robot.spread and generation != RETEST_GENERATION:
                 key = derive_key(seed, Stream.ROBOT, generation, trial)
                 sibling = self.robot.sibling(key, self.robot.spread)
                 world = World(world.arena, sibling, self.task.top_speed, self.task.period_ms)
-            poses.append(pose)
             by_world.setdefault(world, []).append(trial)
         return [
-            TrialGroup(
-                numbers,
-                rules.steps,
-                partial(
-                    self._run,
-                    DrivingBatch(world, self.setup.network, rules, self.channels),
-                    np.array([poses[trial] for trial in numbers], np.float32),
-                    np.array([noise_key(seed, generation, trial) for trial in numbers], np.uint64),
-                    None,
-                ),
+            self._group(
+                self.batch(world, rules),
+                generation,
+                {trial: self.layout(generation, trials, trial) for trial in numbers},
             )
             for world, all_numbers in by_world.items()
             for numbers in in_runs(all_numbers, rules.steps)
         ]
 
-    def _run(
+    def _group(
         self,
         batch: DrivingBatch,
-        starts: Floats,
-        keys: NDArray[np.uint64],
-        end_poses: Floats | None,
-        order: Order,
-    ) -> Trials:
-        needed = (*order.measures, *self.task.reward)
-        result = batch.run(
-            order.weights,
-            starts,
-            keys,
-            order.first_individual,
-            record=order.record,
-            count_laps="laps" in needed,
-            end_poses=end_poses,
+        generation: int,
+        layouts: Mapping[int, Layout],
+        end_poses: Floats | None = None,
+    ) -> TrialGroup:
+        arena, task = batch.world.arena, self.task
+        starts = np.array([layout.row(arena) for layout in layouts.values()], np.float32)
+        keys = np.array([noise_key(self.setup.seed, generation, n) for n in layouts], np.uint64)
+
+        def run(order: Order) -> Trials:
+            needed = {*order.measures, *(task.reward or ("salomon",))}
+            tallies, steps, trace = batch.run(
+                order.weights,
+                starts,
+                keys,
+                order.first_individual,
+                record=order.record,
+                thorough=not THOROUGH.isdisjoint(needed),
+                settles=self._freezes_for_good
+                and not order.record
+                and UNSETTLED.isdisjoint(needed),
+                end_poses=end_poses,
+            )
+            measures = self.tallied(tallies, steps, starts, arena).measures(needed)
+            given = {name: measures[name] for name in order.measures if name in self._can_give}
+            if trace is not None:
+                drawn = as_arrays(list(layouts.values()), arena).items()
+                each = {name: np.concatenate([rows] * len(steps)) for name, rows in drawn}
+                trace = replace(trace, drawn=each)
+            return Trials({"fitness": task.score(measures)} | given, steps, trace)
+
+        return TrialGroup(list(layouts), batch.rules.steps, run)
+
+    def tallied(
+        self, tallies: Floats, steps: NDArray[np.int32], starts: Floats, arena: Arena
+    ) -> Tallied:
+        task = self.task
+        terms = task.period_ms / 1000, self.robot.step_mm(task.period_ms), task.end_on_contact
+        return Tallied(tallies, steps, starts, arena, *terms)
+
+    @cached_property
+    def _freezes_for_good(self) -> bool:
+        """Whether a frozen robot's every further step is the same."""
+        robot, task = self.robot, self.task
+        is_noisy = robot.infrared_count or robot.whole_speeds or any(s.noise for s in robot.sensors)
+        has_timers = task.battery_steps or task.cue_steps or task.stall_steps
+        return robot.contact == "freeze" and not (
+            is_noisy or has_timers or self.setup.network.has_memory
         )
-        measures = measures_from(result.measures, needed, batch.world.arena, starts)
-        given = {name: measures[name] for name in order.measures if name in measures}
-        return Trials({"fitness": self.task.score(measures)} | given, result.steps, result.trace)
 
     def evaluate(
         self, weights: Weights, generation: int, wanted: Collection[str] | None = ()
@@ -146,58 +180,8 @@ class DrivingSimulation(Simulation):
         return steps * (task.period_ms / 1000) + trials * (reset_seconds + task.pause_seconds)
 
     def scene_of(self, trace: Trace, trial: int) -> Scene:
-        arena = self.setup.arenas[self.start(RETEST_GENERATION, 1, trial)[0]]
-        return arena_scene(arena, self.robot).with_poses(trace.pose[0], trace)
-
-
-class RecoveringSimulation(DrivingSimulation):
-    """One robot carries its pose from trial to trial, as on a cable. Re-tests still teleport."""
-
-    def __init__(
-        self, task: "DrivingTask", setup: Setup, fitness: UserFitness | None, threads: int
-    ) -> None:
-        super().__init__(task, setup, fitness, threads)
-        self._pose = np.array([self.start(1, 1, 0)[1]], np.float32)
-
-    def _evaluate(
-        self, weights: Weights, generation: int, wanted: Collection[str] | None
-    ) -> Outcome:
-        seed, task, pose = self.setup.seed, self.task, self._pose.copy()
-        rules, period_s = self.rules(generation), task.period_ms / 1000
-        batch = DrivingBatch(self.worlds[0], self.setup.network, rules, self.channels)
-        plan, shape = recovery_plan(self.robot, self.felt.readings), (len(weights), task.trials)
-        names = self.measure_names if wanted is None else (*self.TOTALS, *wanted)
-        tables: Measures = {}
-        steps, contacts, between_seconds = 0, 0, len(weights) * task.trials * task.pause_seconds
-        for individual, trial in np.ndindex(shape):
-            key = derive_key(seed, Stream.RECOVERY, generation, trial, individual)
-            recovery_steps, freed, touches = batch.recover(plan, pose[0], key)
-            between_seconds, contacts = (
-                between_seconds + recovery_steps * period_s,
-                contacts + touches,
-            )
-            if not freed:  # a tethered run would wait here for a person
-                pose[0] = self.start(generation, task.trials, trial)[1]
-                between_seconds += task.prompt_seconds
-
-            keys = np.array([noise_key(seed, generation, trial)], np.uint64)
-            group = TrialGroup(
-                [trial], rules.steps, partial(self._run, batch, pose.copy(), keys, pose)
-            )
-            result = self.run_scored(
-                group, Order(weights[individual, None], individual, names, False)
-            )
-            for name in self.kept(result, wanted):
-                if name not in tables:
-                    tables[name] = np.zeros(shape)
-                tables[name][individual, trial] = result.measures[name].item()
-            steps += result.steps.item()
-        self._pose = pose
-        outcome = self.outcome(tables, steps, steps * period_s + between_seconds)
-        return outcome._replace(totals={"contacts": outcome.totals["contacts"] + contacts})
-
-    def state(self) -> State:
-        return {"robot.pose": self._pose}
-
-    def restore(self, state: Mapping[str, NDArray[Any]]) -> None:
-        self._pose = state.get("robot.pose", self._pose).astype(np.float32)
+        arena = self.turn(RETEST_GENERATION, 1, trial).arena
+        scene = arena_scene(arena, self.robot, self.layout(RETEST_GENERATION, 1, trial))
+        if len(self.worlds) > 1:
+            scene = replace(scene, variant=f"{arena.name} {scene.variant}".strip())
+        return replace(scene, period_s=self.task.period_ms / 1000).with_poses(trace.pose[0], trace)

@@ -31,9 +31,10 @@ class DrivingStepper(Stepper):
         self.low, self.high = np.array(ends, np.float32).T
 
     def place(self, robots: NDArray[np.intp], rng: np.random.Generator) -> None:
-        starts, keys = self._simulation.starts, rng.integers(2**63, size=len(robots))
-        poses = [starts[key % len(starts)].draw(derive_key(key, 0)) for key in keys.tolist()]
-        self._fleet.place(robots, np.array(poses, np.float32), keys.astype(np.uint64))
+        turns, keys = self._simulation.turns, rng.integers(2**63, size=len(robots))
+        layouts = [turns[key % len(turns)].draw(derive_key(key, 0)) for key in keys.tolist()]
+        starts = np.array([layout.row(turns[0].arena) for layout in layouts], np.float32)
+        self._fleet.place(robots, starts, keys.astype(np.uint64))
         self._steps[robots] = 0
 
     def advance(self, drive: Floats) -> None:

@@ -11,23 +11,25 @@ from numpy.typing import NDArray
 from ....fastcore import Input, TrialRules
 from ....protocol.timing import PERIOD_MS
 from ....sim import Profile
-from ....sim.batch import channels_of
-from ....sim.profile import SensorGroup
+from ....sim.batch import TALLIES, channels_of
+from ....sim.sensors import SensorGroup
 from ....sim.trace import Channels
 from ...algorithms import Fitness
 from ...base.errors import InputError
 from ...base.settings import Choice, about
 from ...base.streams import RETEST_GENERATION
-from ...base.text import suggestion
 from ...controllers import Terminals
 from ..task import MAX_STEPS, FitnessReference, Setup, Steps, Task, TrialCount
 from ..user_fitness import UserFitness
 from .feeling import WallReadings
+from .measuring import ON_A_PORT, Tallied, measure_names
 from .objections import objections
-from .simulation import DrivingSimulation, RecoveringSimulation
+from .recovering import RecoveringSimulation
+from .simulation import DrivingSimulation
 from .stepper import DrivingStepper
 
-PORT_MEASURES = "salomon", "braked", "contacts", "clean"  # all that a cable can tell
+GroupName = Literal["proximity", "ambient", "ray", "bumper", "floor", "bearing", "battery"]
+ON_A_CABLE = "proximity", "ambient", "floor"
 
 
 class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
@@ -48,12 +50,26 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     reward: Annotated[
         dict[str, float], about("the fitness, as a weighted sum of measures; empty: Salomon's")
     ] = msgspec.field(default_factory=dict)
+    inputs: Annotated[
+        tuple[GroupName, ...], about("the sensors that the controller sees; empty: the usual ones")
+    ] = ()
     ambient: Annotated[bool, about("read the light sensors too, as more inputs")] = False
     top_speed: Annotated[int, about("in the robot's unit: 8 mm/s on a Khepera", ge=1)] = 40
+    period_ms: Annotated[int, about("of a control step", ge=20, le=1000, multiple_of=20)] = (
+        PERIOD_MS
+    )
     guard_mm: Annotated[
         float, about("in evolution, brake and end a trial this near a wall; 0: never", ge=0, le=100)
     ] = 0.0
     end_on_contact: Annotated[bool, about("a touch ends the trial; offline only")] = False
+    end_at_goal: Annotated[bool, about("reaching the arena's goal ends the trial")] = False
+    battery_steps: Annotated[
+        int, about("a charge lasts this long; 0: for ever", ge=0, le=MAX_STEPS)
+    ] = 0
+    cue_steps: Annotated[
+        int,
+        about("hold the robot this long, then put the lights out; 0: never", ge=0, le=MAX_STEPS),
+    ] = 0
     first_steps: (
         Annotated[int, about("shorter trials to begin with", ge=1, le=MAX_STEPS)] | None
     ) = None
@@ -69,18 +85,32 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     pause_seconds: Annotated[float, about("a further wait before each trial", ge=0, le=3600)] = 0.0
     cable_turns: Annotated[float, about("unwind the cable past this; 0: never", ge=0)] = 5.0
 
-    @property
-    def period_ms(self) -> int:
-        return PERIOD_MS
+    @classmethod
+    def defaults_for(cls, robot: Profile) -> dict[str, object]:
+        return {"top_speed": robot.usual_top_speed}
+
+    def input_groups(self, robot: Profile) -> list[SensorGroup]:
+        """Raises ValueError if the robot lacks one."""
+        usual = ["proximity"] if robot.infrared_count else list(robot.sensor_groups)
+        names = list(
+            dict.fromkeys([*(self.inputs or usual), *(["ambient"] if self.ambient else [])])
+        )
+        for name in names:
+            if name not in robot.sensor_groups:
+                has = ", ".join(robot.sensor_groups) or "none"
+                raise ValueError(f"this robot has no {name} sensors; it has {has}")
+        return [robot.sensor_groups[name] for name in names]
 
     def groups_read(self, robot: Profile) -> list[SensorGroup]:
-        """In the robot's order."""
-        wanted = ["proximity", "ambient"] if self.ambient else ["proximity"]
-        for name in wanted:
-            if name not in robot.sensor_groups:
-                hint = suggestion(name, robot.sensor_groups)
-                raise ValueError(f"this robot has no {name} sensors. {hint}")
-        return [group for group in robot.sensor_groups.values() if group.name in wanted]
+        """In the robot's order. Proximity is always read, for the guard and for recovery."""
+        names = ["proximity", *(group.name for group in self.input_groups(robot))]
+        return [group for group in robot.sensor_groups.values() if group.name in names]
+
+    def measure_names(self, setup: Setup) -> list[str]:
+        """All that its trials give, and so all that `reward` may name."""
+        assert setup.robot
+        groups = [group.name for group in self.groups_read(setup.robot)]
+        return measure_names(setup.arenas, groups, bool(self.battery_steps))
 
     def channels(self, robot: Profile, *, on_a_port: bool = False) -> Channels:
         return channels_of(self.groups_read(robot), on_a_port=on_a_port)
@@ -89,16 +119,16 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
         if robot is None:
             raise ValueError(f"the {self.name} task needs a [robot] and an [arena]")
         inputs: list[Input] = []
-        groups = self.groups_read(robot)
-        for group in groups:
+        groups = self.input_groups(robot)
+        for name, letter, readings, divisor, offset, mirror, *_ in groups:
             inputs += [
-                Input(f"{group.letter}{n}", at, group.divisor, group.offset, len(inputs) + mirror)
-                for n, (at, mirror) in enumerate(zip(group.readings, group.mirror, strict=True))
+                Input(f"{letter}{n}", at, divisor, offset, len(inputs) + mirror[n], name, n)
+                for n, at in enumerate(readings)
             ]
         return Terminals(
             tuple(inputs),
             ", then ".join(f"the {len(g.readings)} raw {g.name} readings" for g in groups),
-            True,
+            all(group.whole for group in groups),
             self.top_speed,
             f"units of {robot.speed_unit_mm_s:g} mm/s",
             robot.whole_speeds,
@@ -115,18 +145,26 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     ) -> TrialRules:
         """The terms of a generation's trials. A re-test's are full length, and unguarded."""
         evolving = generation != RETEST_GENERATION
+        read = {group.name: group for group in self.groups_read(robot)}
+        floor, battery = read.get("floor"), read.get("battery")
         return TrialRules(
             self.steps_in(generation),
             self.top_speed,
             self.terminals(robot).inputs,
-            tuple(reading for group in self.groups_read(robot) for reading in group.readings),
+            tuple(reading for group in read.values() for reading in group.readings),
             robot.infrared_count,
             robot.full_scale,
             robot.whole_speeds,
             self.stall_steps if evolving else 0,
             self.stall_fitness,
             felt.guard(robot, self.period_ms) if felt and evolving else None,
+            floor.readings if floor else range(0),
+            floor.limits[1] if floor else 1,
+            battery.readings[0] if battery else -1,
             self.end_on_contact,
+            self.end_at_goal,
+            self.battery_steps,
+            self.cue_steps,
         )
 
     @property
@@ -158,15 +196,34 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
         return DrivingStepper(self.simulation(setup, None, 1), count)
 
     def on_a_port(self) -> "DrivingTask":
-        unknown = [name for name in self.reward if name not in PORT_MEASURES]
-        if unknown or self.end_on_contact:
-            what = (
-                f"task.reward needs {unknown[0]}"
-                if unknown
-                else "task.end_on_contact needs contact"
-            )
-            raise InputError(f"{what}, which no robot reports, so this task runs only offline")
+        reasons = [
+            *(f"task.reward needs {name}" for name in self.reward if name not in ON_A_PORT),
+            *(
+                f"task.inputs needs {name} sensors"
+                for name in self.inputs
+                if name not in ON_A_CABLE
+            ),
+            *(["task.end_on_contact needs a sense of touch"] if self.end_on_contact else []),
+            *(["task.end_at_goal needs the robot's pose"] if self.end_at_goal else []),
+            *(["task.battery_steps needs a simulated battery"] if self.battery_steps else []),
+            *(["task.cue_steps needs a switch for the lights"] if self.cue_steps else []),
+        ]
+        if reasons:
+            raise InputError(f"{reasons[0]}, which no cable gives, so this task runs only offline")
+        if self.period_ms != PERIOD_MS:
+            raise InputError(f"task.period_ms: a robot on a port is driven every {PERIOD_MS} ms")
         return replace(self, reset="prompt" if self.reset == "prompt" else "recover")
+
+    def measures_on_a_port(
+        self, robot: Profile, tallies: Mapping[str, float], steps: int
+    ) -> dict[str, float]:
+        """From a `Pilot`'s tallies and an estimate of the contacts."""
+        row = np.array([[tallies.get(name, 0)] for name in TALLIES], np.float32)
+        terms = self.period_ms / 1000, robot.step_mm(self.period_ms), False
+        tallied = Tallied(row, np.array([steps]), np.zeros((1, 4), np.float32), None, *terms)
+        has_floor = any(group.name == "floor" for group in self.groups_read(robot))
+        names = [name for name in ON_A_PORT if name != "line" or has_floor]
+        return {name: float(value[0]) for name, value in tallied.measures(names).items()}
 
     def check(self, setup: Setup) -> None:
         robot = setup.robot
@@ -174,6 +231,8 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
             raise ValueError(f"the {self.name} task needs a [robot] and an [arena]")
         if self.top_speed > robot.speed_limit:
             raise ValueError(f"task.top_speed must be at most this robot's {robot.speed_limit}")
+        if (self.reset == "recover" or self.guard_mm) and not robot.infrared_count:
+            raise ValueError("the guard and recovery go by infrared sensors; this robot has none")
         if self.reset == "recover" and len(setup.arenas) > 1:
             raise ValueError('with reset = "recover" one robot stays in one arena')
         for arena in setup.arenas:

@@ -11,7 +11,7 @@ from ..user_fitness import UserFitness
 from .simulation import PhototaxisSimulation
 from .stepper import PhototaxisStepper
 
-INPUTS = Input("uL", 0, 1, 0, mirror=1), Input("uR", 1, 1, 0, mirror=0)
+INPUTS = tuple(Input(name, n, 1, 0, 1 - n, "light", n) for n, name in enumerate(("uL", "uR")))
 
 
 class PhototaxisTask(Choice, Task, frozen=True, tag="phototaxis"):

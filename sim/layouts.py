@@ -1,0 +1,144 @@
+"""What a trial draws: where it starts, and where its goal, lights and loose cylinders are."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..fastcore import derive_key, uniforms
+from .arena import Arena, Box, Disc, Point, Pose, Variant, pose_from_degrees
+from .free_space import FreeSpace
+
+NOWHERE = 1e6, 1e6, 0.0  # fills a place that a trial has no use for
+MOST_DRAWS = 2_000
+ELBOW_ROOM_MM = 1.0
+
+
+class Layout(NamedTuple):
+    pose: Pose
+    variant: int = 0
+    goal: Disc | None = None
+    trap: Disc | None = None
+    lights: tuple[Disc, ...] = ()
+    cylinders: tuple[Disc, ...] = ()  # the loose ones
+
+    def row(self, arena: Arena) -> list[float]:
+        """A start, as the kernel takes it."""
+        goals, lights, cylinders = arena.spot_counts
+        spots = [self.goal or NOWHERE, self.trap or NOWHERE][:goals]
+        spots += [(x, y, half_mm**1.5) for x, y, half_mm in _filled(self.lights, lights)]
+        spots += _filled(self.cylinders, cylinders)
+        return [*self.pose, *(number for spot in spots for number in spot)]
+
+
+def _filled(discs: Sequence[Disc], length: int, filler: Disc = NOWHERE) -> list[Disc]:
+    return [*discs, *[filler] * (length - len(discs))]
+
+
+def as_arrays(layouts: Sequence[Layout], arena: Arena) -> dict[str, NDArray[np.float32]]:
+    """For a trace. Each has a row for each trial; what a trial lacks has a size of 0."""
+    _, lights, cylinders = arena.spot_counts
+    nothing = 0.0, 0.0, 0.0
+    columns: dict[str, Sequence[object]] = {
+        "start": [each.pose for each in layouts],
+        "variant": [each.variant for each in layouts],
+        "lights": [_filled(each.lights, lights, nothing) for each in layouts],
+        "cylinders": [_filled(each.cylinders, cylinders, nothing) for each in layouts],
+    }
+    if arena.has_goal:
+        columns["goal"] = [each.goal for each in layouts]
+    return {name: np.array(column, np.float32) for name, column in columns.items()}
+
+
+class Turn:
+    """One of the starts and variants among which an arena's trials take turns."""
+
+    def __init__(self, arena: Arena, radius_mm: float, start: Disc, variant_number: int) -> None:
+        self.arena, self._radius_mm, self._start = arena, radius_mm, start
+        variant = arena.variants[variant_number] if arena.variants else Variant()
+        self._fixed = Layout(
+            pose_from_degrees(*start),
+            variant_number,
+            variant.goal or arena.goal,
+            variant.trap or arena.trap,
+            arena.lights + variant.lights,
+            variant.cylinders,
+        )
+        # Cut down, where need be, to stay clear of the walls. Only stored runs rely on that.
+        self._spread_mm = min(
+            arena.start_spread_mm, self._room_mm(self._fixed, *start[:2]) - radius_mm
+        )
+
+    def draw(self, key: int) -> Layout:
+        """Raises ValueError if a region has no room for what is to be drawn there."""
+        distance, bearing, turn = uniforms(key, 3)
+        distance_mm, bearing = self._spread_mm * math.sqrt(distance), bearing * math.tau
+        (x_mm, y_mm, heading_deg), arena, layout = self._start, self.arena, self._fixed
+        heading_deg += arena.start_spread_deg * (2 * turn - 1)
+        place = x_mm + distance_mm * math.cos(bearing), y_mm + distance_mm * math.sin(bearing)
+        if arena.start_region:
+            place = _draw_in(
+                arena.start_region, derive_key(key, 3), self._can_start_at, "start_region"
+            )
+        layout = layout._replace(pose=pose_from_degrees(*place, heading_deg))
+        for number, drawn in enumerate(arena.drawn):
+            x_mm, y_mm = _draw_in(
+                drawn.region,
+                derive_key(key, 4 + number),
+                self._fits(layout, drawn.cylinder, drawn.goal),
+                f"drawn[{number}]",
+            )
+            layout = layout._replace(
+                goal=(x_mm, y_mm, drawn.goal) if drawn.goal else layout.goal,
+                lights=layout.lights + (((x_mm, y_mm, drawn.light),) if drawn.light else ()),
+                cylinders=layout.cylinders
+                + (((x_mm, y_mm, drawn.cylinder),) if drawn.cylinder else ()),
+            )
+        return layout
+
+    @cached_property
+    def _free_space(self) -> FreeSpace:
+        return FreeSpace(self.arena, self._radius_mm, self._start[:2])
+
+    def _room_mm(self, layout: Layout, x_mm: float, y_mm: float) -> float:
+        loose = (math.hypot(x - x_mm, y - y_mm) - radius for x, y, radius in layout.cylinders)
+        return min([self.arena.distance_mm(x_mm, y_mm), *loose])
+
+    def _can_start_at(self, x_mm: float, y_mm: float) -> bool:
+        room_mm = self._room_mm(self._fixed, x_mm, y_mm)
+        return room_mm >= self._radius_mm + ELBOW_ROOM_MM and self._free_space.holds(x_mm, y_mm)
+
+    def _fits(
+        self, layout: Layout, cylinder_mm: float, goal_mm: float
+    ) -> Callable[[float, float], bool]:
+        """A cylinder must stand clear of everything, and a goal where the robot can get to."""
+
+        def fits(x_mm: float, y_mm: float) -> bool:
+            from_robot_mm = math.dist(layout.pose[:2], (x_mm, y_mm)) - self._radius_mm
+            room_mm = self._room_mm(layout, x_mm, y_mm)
+            if cylinder_mm and min(room_mm, from_robot_mm) < cylinder_mm + ELBOW_ROOM_MM:
+                return False
+            return not goal_mm or (
+                room_mm >= self._radius_mm and self._free_space.holds(x_mm, y_mm)
+            )
+
+        return fits
+
+
+def _draw_in(region: Box, key: int, fits: Callable[[float, float], bool], name: str) -> Point:
+    x1, y1, x2, y2 = region
+    for attempt in range(MOST_DRAWS):
+        across, up = uniforms(derive_key(key, attempt), 2)
+        if fits(x_mm := x1 + across * (x2 - x1), y_mm := y1 + up * (y2 - y1)):
+            return x_mm, y_mm
+    raise ValueError(f"arena.{name} has next to no free space that the robot can reach; widen it")
+
+
+def turns_of(arena: Arena, radius_mm: float) -> Iterator[Turn]:
+    """Variants change fastest, so that even a few trials meet each of them."""
+    for start in (arena.start, *arena.more_starts):
+        for number, variant in enumerate(arena.variants or (Variant(),)):
+            yield Turn(arena, radius_mm, variant.start or start, number)
