@@ -16,6 +16,7 @@ from ..base.settings import Settings
 from ..base.validation import choices, spelled, type_info, validate
 from ..tasks import Robot, Task
 from .catalogue import EXPERIMENTS, user_path
+from .objections import refuse_objections
 from .schema import Ancestor, Experiment
 from .tables import ArenaDraft, RobotDraft, tidy_keys
 
@@ -126,7 +127,9 @@ class _Draft:
                 self.origins[key] = overlay.origin
                 if isinstance(value, Mapping):
                     value = tidy_keys(value, overlay.origin)
-                    self.origins |= {f"{key}.{name}": overlay.origin for name in value}
+                    for name in value:  # the latest goes last
+                        self.origins.pop(f"{key}.{name}", None)
+                        self.origins[f"{key}.{name}"] = overlay.origin
                 self.table[key] = self._merged(key, value, overlay)
         task, kinds = self.table.get("task", {}), Task.REGISTRY
         name = task.get("name", next(iter(kinds))) if isinstance(task, dict) else ""
@@ -156,12 +159,7 @@ class _Draft:
         return table
 
     def checked(self, experiment: Experiment, excused: Container[str] = ()) -> Experiment:
-        for objection in experiment.objections():
-            key = objection.split()[0].strip(":")  # each begins with its key
-            is_inherited = self.origins.get(key) in (None, *EXPERIMENTS.names())
-            is_only_idle = is_inherited and objection.startswith(f"{key} has no effect")
-            if objection not in excused and not is_only_idle:
-                raise InputError(f"{self._origin(key)}: {objection}")
+        refuse_objections(experiment, self.origins, self._origin, excused)
         return experiment
 
     def _origin(self, key: str) -> str:
