@@ -12,7 +12,7 @@ from PIL import Image
 
 import khevo
 from khevo.fastcore import Brain
-from khevo.host.runs.champions import Champion
+from khevo.host.runs.champions import Champion, open_champion
 from support import CONTROLLERS, experiment, json_lines
 
 HOSTILE_NAME = '*/ #error \n """ \\ ??/ {x} é'
@@ -118,6 +118,23 @@ def test_exported_code_matches_the_kernel(cli, controller, task):
         else:
             np.testing.assert_array_equal(stepped, exact)
     assert "float" not in Path("controller.c").read_text()
+
+
+def test_an_elite_is_exported_with_its_rays_and_bumpers(cli):
+    run = khevo.evolve("kheperax", {"stop.generations": 5, "algorithm.population": 200}, seed=1)
+    elite = open_champion(run.path, elite={"end_x_mm": 700, "end_y_mm": 100})
+    Path("it.json").write_text(elite.to_json())
+    trace = run.experiment.simulation().trace(elite.weights)
+    readings, commands = np.hstack([trace.ray[0], trace.bumper[0]]), trace.command[0]
+    assert readings.min() == -1000 and commands.std() > 0.05
+
+    cli("export", "it.json", "--format", "python", "--out", "it.py")
+    step = runpy.run_path("it.py")["Controller"]().step
+    np.testing.assert_allclose(list(map(step, readings.tolist())), commands, atol=2e-5)
+    np.testing.assert_allclose(run_c(cli, "c", readings, False)[1], commands, atol=2e-5)
+    scaled = (readings * 1023 / [1000, 1000, 1000, 1, 1]).round()
+    np.testing.assert_allclose(run_c(cli, "c-fixed", scaled, False)[1], commands, atol=5e-3)
+    assert "in turn: 1000, 1000, 1000, 1, 1" in Path("controller.c").read_text()
 
 
 def test_fixed_point_holds_large_relu_values_or_says_that_it_cannot(cli):

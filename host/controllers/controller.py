@@ -25,6 +25,7 @@ class Terminals(NamedTuple):
     speed_unit: str
     whole_speeds: bool  # and so dithered
     period_ms: int
+    largest_readings: tuple[float, ...] = ()  # in size, for each input; empty: their divisors
 
     @property
     def mirrored(self) -> tuple[int, ...]:

@@ -48,6 +48,10 @@ class Blueprint:
         return [Input(_plain(each.divisor), _plain(each.offset)) for each in self.terminals.inputs]
 
     @property
+    def largest_readings(self) -> tuple[float, ...]:
+        return self.terminals.largest_readings or tuple(abs(x.divisor) for x in self.inputs)
+
+    @property
     def layers(self) -> list[Pass]:
         network, passes = self.champion.network, []
         for layer in network.layers:

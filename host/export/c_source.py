@@ -60,7 +60,7 @@ def _in_fixed_point(plan: Blueprint, drive: str) -> dict[str, str]:
     bits, neurons, factors = whole_numbers(plan)
     readings_text = plan.terminals.readings_text
     if not plan.terminals.whole_readings:
-        scales = ", ".join(f"{abs(each.divisor):g}" for each in plan.inputs)
+        scales = ", ".join(f"{largest:g}" for largest in plan.largest_readings)
         readings_text += f".\n * Each is scaled and rounded, so that {STAND_IN_SCALE} stands for "
         readings_text += f"these in turn: {scales}"
     return {
@@ -76,7 +76,7 @@ def _in_fixed_point(plan: Blueprint, drive: str) -> dict[str, str]:
 
 
 def _whole_type(plan: Blueprint) -> str:
-    return "long" if any(abs(each.divisor) > LARGEST_INT for each in plan.inputs) else "int"
+    return "long" if max(plan.largest_readings) > LARGEST_INT else "int"
 
 
 def _arithmetic(plan: Blueprint, fixed: bool) -> list[str]:

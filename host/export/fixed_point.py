@@ -1,18 +1,16 @@
 """A controller's weights as 32-bit whole numbers, scaled so that no sum can overflow."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from ..base.errors import InputError
-from .blueprint import Blueprint, Input
+from .blueprint import Blueprint
 
 ONE = 1 << 15  # of a unit's value
 WEIGHT_BITS = range(16, 11, -1)  # after the point; with fewer, rounding could cost a speed unit
 LARGEST_SUM = 2**30 - 2**10  # half the range of a long, since tanh doubles its argument
-STAND_IN_SCALE = 1023  # a reading that is not whole is given in such parts of its divisor
-MOST_DIVISORS = 4  # the largest reading that is allowed for, as a multiple of its divisor
+STAND_IN_SCALE = 1023  # readings that are not whole are given in such parts of their largest
 
 
 class FixedPoint(NamedTuple):
@@ -23,13 +21,12 @@ class FixedPoint(NamedTuple):
 
 def whole_numbers(plan: Blueprint) -> FixedPoint:
     """What is left of the inputs' scaling is folded into the weights."""
-    inputs = plan.inputs
+    divisors, offsets = np.array(plan.inputs, np.float64).T
+    largest_readings = np.array(plan.largest_readings, np.float64)
     if not plan.terminals.whole_readings:
-        inputs = [Input(math.copysign(STAND_IN_SCALE, x.divisor), x.offset) for x in inputs]
-    divisors, offsets = np.array(inputs, np.float64).T
-    factors = 2 ** np.floor(np.log2(ONE / np.abs(divisors))).clip(0)
-    # Ambient light passes its divisor, but no reading passes the largest divisor, the full scale.
-    largest_readings = np.minimum(np.abs(divisors).max(), MOST_DIVISORS * np.abs(divisors))
+        divisors *= STAND_IN_SCALE / largest_readings
+        largest_readings.fill(STAND_IN_SCALE)
+    factors = 2 ** np.floor(np.log2(ONE / largest_readings)).clip(0)
 
     network = plan.champion.network
     neurons = [neuron.astype(np.float64) for neuron in plan.champion.neurons]
@@ -39,7 +36,7 @@ def whole_numbers(plan: Blueprint) -> FixedPoint:
         for unit in layer.units:
             neuron = neurons[unit - network.inputs]
             if layer.sources.start == 0:
-                from_inputs = neuron[1 : 1 + len(inputs)]
+                from_inputs = neuron[1 : 1 + network.inputs]
                 neuron[0] += from_inputs @ offsets
                 from_inputs *= ONE / factors / divisors
             total = abs(neuron[0]) + np.abs(neuron[1:]) @ largest_values[layer.sources].clip(1)

@@ -133,6 +133,7 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
             f"units of {robot.speed_unit_mm_s:g} mm/s",
             robot.whole_speeds,
             self.period_ms,
+            tuple(max(map(abs, group.limits)) for group in groups for _ in group.readings),
         )
 
     def steps_in(self, generation: int) -> int:
