@@ -15,7 +15,7 @@ import time
 from contextlib import asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 
-from khevo.host.api import experiment_with
+from khevo.host.api.opening import experiment_with
 from khevo.host.link import Khepera
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.cable import Cable

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from khevo.host.api import Reference, experiment_with
+from khevo.host.api.arguments import Reference
+from khevo.host.api.opening import experiment_with
 from khevo.host.base.errors import InputError, needing_extra
 from khevo.host.experiments import Experiment
 from khevo.host.tasks.stepper import Flags, Stepper

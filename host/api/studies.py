@@ -1,25 +1,21 @@
 """Studies, for programs and for the command."""
 
 import os
-import shlex
-import signal
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import msgspec
 
-from ..base.errors import InputError, Interrupted, KhevoError, noting
+from ..base.errors import InputError, KhevoError, noting
 from ..base.files import refuse_existing, unused_path
 from ..base.shutdown import Shutdown
 from ..base.text import duration
 from ..experiments import Overlay
 from ..runs import SUFFIX as RUN_SUFFIX
-from ..runs import Run
-from ..runs.session import Session
 from ..storage.database import is_database
-from ..studies import SUFFIX, Plan, Study, extraction, load_plan
+from ..studies import SUFFIX, Plan, extraction, load_plan
 from ..studies.coordinator import coordinate
 from ..studies.opening import load_functions, open_recorder, plan_to_run
 from ..studies.study_file import MAX_SEEDS
@@ -27,15 +23,21 @@ from ..studies.summary import failure_lines, median_seed
 from ..studies.tethered import run_in_turn, seconds_to_go
 from ..studies.workers import Cluster, Processes
 from ..tasks import fitness_file
-from . import Changes, Reference, _counted, _finish, _overlays, _plain, _threads
-
-
-class Audience(NamedTuple):
-    """How a study shows itself while it runs."""
-
-    remark: Callable[[str], object]
-    following: Callable[[Path, Shutdown], AbstractContextManager[object]]  # an offline study
-    carry_out: Callable[[Session], object]  # one run on a port
+from .arguments import (
+    Changes,
+    Reference,
+    Wire,
+    counted,
+    optional_port,
+    overlays,
+    plain,
+    thread_count,
+    wire_to,
+)
+from .display import Display, working
+from .evolving import carry_through
+from .run import Run
+from .study import Study
 
 
 def study(
@@ -46,20 +48,20 @@ def study(
     seeds: int | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
-    port: str | None = None,
+    port: Reference | None = None,
+    baud: int | None = None,
+    log_wire: Reference | None = None,
+    progress: bool | Display = True,
 ) -> Study:
     """Do what `khevo study` does, and open the study.
 
     `source` is a built-in name, a TOML file, a dictionary of such a file's keys, or a study file
     to go on with. If runs fail, KhevoError is raised once the others are done and saved.
     """
-    audience = Audience(lambda _: None, lambda *_: nullcontext(), _finish)
-    overlays = _overlays(changes) if changes else []
-    try:
-        path = run_study(source, overlays, audience, out, seeds, threads, scheduler, port)
-    except Interrupted as interruption:  # all is saved; now let the signal take its usual course
-        signal.raise_signal(interruption.exit_status - 128)
-        raise
+    port, wire = optional_port(port), wire_to(port, baud, log_wire)
+    with working(progress) as display:
+        found = overlays(changes or None)
+        path = run_study(source, found, display, out, seeds, threads, scheduler, port, wire)
     refuse_failures(finished := Study(path))
     return finished
 
@@ -91,12 +93,13 @@ def extract_from(source: Study, number: int, seed: int | None, out: Reference | 
 def run_study(
     source: Reference | Mapping[str, Any],
     overrides: Sequence[Overlay],
-    audience: Audience,
+    display: Display,
     out: Reference | None,
     seeds: int | None,
     threads: int | None,
     scheduler: str | None,
     port: str | None,
+    wire: Wire,
 ) -> Path:
     """Do the runs that the study lacks, and say where it is recorded."""
     if port and scheduler:
@@ -106,30 +109,29 @@ def run_study(
     plan, usual_path = _plan(source, overrides)
     path = Path(out) if out else usual_path
     plan = plan_to_run(
-        path, plan, port, None if seeds is None else _counted("seeds", seeds, MAX_SEEDS)
+        path, plan, port, None if seeds is None else counted("seeds", seeds, MAX_SEEDS)
     )
     stages = (stage for condition in plan.conditions for stage in condition.stages.values())
     for file in filter(None, {fitness_file(stage.task.fitness) for stage in stages}):
-        audience.remark(f"Loading the fitness function from {file}")
+        display.say(f"Loading the fitness function from {file}")
     functions, recorder = load_functions(plan, port), None
-    goes_on = f"Finished runs are saved: `khevo study {shlex.quote(str(path))}"
-    goes_on += f" --port {shlex.quote(port)}` goes on." if port else "` goes on."
+    goes_on = f"Finished runs are saved: `{display.going_on('study', path, port)}` goes on."
     with noting(goes_on, when=lambda: bool(recorder and recorder.saved)), ExitStack() as stack:
         if not port:  # where each run heeds signals by itself
             shutdown = stack.enter_context(Shutdown())
-            workers = Cluster(scheduler) if scheduler else Processes(_threads(threads))
+            workers = Cluster(scheduler) if scheduler else Processes(thread_count(threads))
             stack.enter_context(closing(workers))
         recorder = stack.enter_context(open_recorder(path, plan, port, functions))
         opened = stack.enter_context(Study(path))
         where = port or scheduler or f"{workers.count} {'core' if workers.count == 1 else 'cores'}"
         left = plan.run_count - opened.done_count()
-        audience.remark(f"{plan.name}: {plan.description}" if plan.description else plan.name)
-        audience.remark(f"{left:,} of {plan.run_count:,} runs to do on {where}, recorded in {path}")
+        display.say(f"{plan.name}: {plan.description}" if plan.description else plan.name)
+        display.say(f"{left:,} of {plan.run_count:,} runs to do on {where}, recorded in {path}")
         if port:
-            audience.remark(f"Expect it to take {duration(seconds_to_go(opened))}.")
-            run_in_turn(opened, recorder, functions, audience.carry_out)
+            display.say(f"Expect it to take {duration(seconds_to_go(opened))}.")
+            run_in_turn(opened, recorder, functions, lambda run: carry_through(run, display, wire))
         else:
-            with audience.following(path, shutdown):
+            with display.study(path, shutdown):
                 coordinate(opened, recorder, workers, shutdown)
     return path
 
@@ -142,7 +144,7 @@ def refuse_failures(finished: Study) -> None:
 def _plan(source: Reference | Mapping[str, Any], overrides: Sequence[Overlay]) -> tuple[Plan, Path]:
     """The plan, and its usual study file."""
     if isinstance(source, Mapping):
-        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=_plain), overrides)
+        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=plain), overrides)
     elif (given := Path(source)).suffix == SUFFIX or (given.is_file() and is_database(given)):
         with Study(given) as stored:
             if overrides:

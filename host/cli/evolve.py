@@ -16,16 +16,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..algorithms.cma_es import import_quickly
-    from ..base.files import refuse_existing
-    from ..runs.ancestry import load_experiment
-    from ..runs.session import begin
-    from ..tasks import usable_cores
-    from .conduct import conduct
+    from ..api.evolving import evolve
 
     import_quickly()
-    experiment = load_experiment(arguments.experiment, options.changes(arguments))
-    if arguments.out:
-        refuse_existing(arguments.out)
-    options.announce_fitness(experiment)
-    threads = arguments.threads or usable_cores()
-    conduct(begin(experiment, arguments.out, arguments.port, threads), arguments)
+    evolve(
+        arguments.experiment,
+        options.changes(arguments),
+        out=arguments.out,
+        threads=arguments.threads,
+        **options.job(arguments),
+    ).close()

@@ -14,6 +14,7 @@ FORMATS = {
     "json": "weights that khevo reads back",
     "csv": "the history",
     "traces": "each step on the robot, as CSV",
+    "archive": "a map-elites run's elites, as CSV",
 }
 
 
@@ -31,28 +32,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..base.errors import InputError
+    from ..api.exporting import write_export
     from ..base.files import new_text_file
-    from ..export import c_source, history_rows, python_source, trace_rows, write_csv
-    from ..runs import Run
-    from ..runs.champions import open_champion
 
     output = new_text_file(arguments.out) if arguments.out else nullcontext(sys.stdout)
-    if arguments.format in ("csv", "traces"):
-        with Run(arguments.file) as run:
-            if arguments.generation:
-                raise InputError("--generation picks a controller; a CSV has every generation")
-            if arguments.format == "traces" and not run.port:
-                raise InputError(f"{run.path} ran offline, and only tethered trials are recorded")
-            with output as file:
-                write_csv(file, (history_rows if arguments.format == "csv" else trace_rows)(run))
-        return
-    champion = open_champion(arguments.file, arguments.generation)
-    if arguments.format == "json":
-        text = champion.to_json()
-    elif arguments.format == "python":
-        text = python_source(champion)
-    else:
-        text = c_source(champion, fixed_point=arguments.format == "c-fixed")
-    with output as file:
-        file.write(text)
+    write_export(arguments.file, arguments.format, output, arguments.generation, arguments.elite)

@@ -17,8 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..api.studies import extract_from
+    from ..api.study import Study
     from ..base.text import printable
-    from ..studies import Study
     from ..studies.extraction import find_condition
 
     with Study(arguments.file) as study:

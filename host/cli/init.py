@@ -7,23 +7,24 @@ from . import options
 
 def add_arguments(parser: ArgumentParser) -> None:
     options.add_experiment(parser)
+    parser.set_defaults(experiment=None)
     options.add_changes(parser, seed=False)
     parser.add_argument("--list", action="store_true", help="name everything that is built in")
 
 
 def run(arguments: Namespace) -> None:
-    from ..base.files import read_toml
-    from ..experiments import ARENAS, EXPERIMENTS, PROFILES
-    from ..experiments.template import template
-    from ..runs.ancestry import load_experiment
-    from ..studies import STUDIES
+    from ..api.catalogue import built_in, template
+    from ..base.errors import InputError
 
     if not arguments.list:
-        print(template(load_experiment(arguments.experiment, options.changes(arguments))), end="")
+        print(template(arguments.experiment or "corridor", options.changes(arguments)), end="")
         return
-    for title, catalogue in (("Experiments", EXPERIMENTS), ("Studies", STUDIES)):
-        print(f"{title}:")
-        for name in catalogue.names():
-            print(f"  {name:<23}{read_toml(catalogue.folder / f'{name}.toml')['description']}")
-    print("Arenas:", ", ".join(ARENAS.names()))
-    print("Robot profiles:", ", ".join(PROFILES.names()))
+    if arguments.experiment or arguments.set:
+        raise InputError("--list names everything, so it takes neither an experiment nor --set")
+    for kind, descriptions in built_in().items():
+        if not any(descriptions.values()):
+            print(f"{kind.capitalize()}:", ", ".join(descriptions))
+            continue
+        print(f"{kind.capitalize()}:")
+        for name, description in descriptions.items():
+            print(f"  {name:<23}{description}")

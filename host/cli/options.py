@@ -1,17 +1,17 @@
 """Options that several commands share."""
 
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...protocol import BAUD_RATES
+from ..api.ports import port_name
 from ..base.limits import MAX_THREADS
-from ..base.text import say
 
 if TYPE_CHECKING:
-    from ..experiments import Experiment, Overlay
+    from ..api.command_display import CommandDisplay
+    from ..experiments import Overlay
 
 
 def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
@@ -28,9 +28,12 @@ def whole_number(low: int, high: int = 2**63 - 1) -> Callable[[str], int]:
     return parse
 
 
-def port_name(text: str) -> str:
-    """A path that still works from another folder. A symlink stays, as its target may change."""
-    return os.path.abspath(text) if os.name == "posix" and "://" not in text else text  # noqa: PTH100
+def measure_values(text: str) -> dict[str, float]:
+    try:
+        pairs = (part.split("=") for part in text.split(","))
+        return {name.strip(): float(value) for name, value in pairs}
+    except ValueError:
+        raise ArgumentTypeError(f"expected such as end_x_mm=150,laps=2, not {text!r}") from None
 
 
 def add_experiment(parser: ArgumentParser, default: str = "corridor") -> None:
@@ -51,6 +54,12 @@ def add_champion(parser: ArgumentParser) -> None:
     add_run(parser, "a run file, or a controller in a .json file")
     parser.add_argument(
         "--generation", type=whole_number(1), metavar="N", help="an earlier generation's champion"
+    )
+    parser.add_argument(
+        "--elite",
+        type=measure_values,
+        metavar="MEASURE=VALUE[,...]",
+        help="of a map-elites run: the elite nearest to these measures",
     )
 
 
@@ -104,8 +113,13 @@ def changes(arguments: Namespace) -> list["Overlay"]:
     return overlays
 
 
-def announce_fitness(experiment: "Experiment") -> None:
-    from ..tasks import fitness_file
+def display(arguments: Namespace) -> "CommandDisplay":
+    from ..api.command_display import CommandDisplay
 
-    if path := fitness_file(experiment.task.fitness):
-        say(f"Loading the fitness function from {path}")
+    return CommandDisplay(getattr(arguments, "json", False))
+
+
+def job(arguments: Namespace) -> dict[str, Any]:
+    """The keywords that every function takes if it may drive a robot."""
+    wire = {name: getattr(arguments, name) for name in ("port", "baud", "log_wire")}
+    return wire | {"progress": display(arguments)}

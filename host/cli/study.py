@@ -5,8 +5,6 @@ from pathlib import Path
 
 from . import options
 
-KEYS = "Ctrl-C stop (the same command goes on)"
-
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
@@ -28,30 +26,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..api.studies import Audience, refuse_failures, run_study
-    from ..base.errors import InputError
-    from ..base.text import say
-    from ..studies import Study
-    from ..ui.study_view import following, print_study
-    from .conduct import conduct
+    from ..api.arguments import wire_to
+    from ..api.studies import refuse_failures, run_study
+    from ..api.study import Study
+    from ..ui.study_view import print_study
 
-    if (arguments.baud or arguments.log_wire) and not arguments.port:
-        raise InputError("--baud and --log-wire have no effect without --port")
-    audience = Audience(
-        say,
-        lambda path, shutdown: following(path, KEYS, shutdown, arguments.json),
-        lambda session: conduct(session, arguments, summarise=False),
-    )
-    path = run_study(
-        arguments.study,
-        options.changes(arguments),
-        audience,
-        arguments.out,
-        arguments.seeds,
-        arguments.threads,
-        arguments.scheduler,
-        arguments.port,
-    )
+    wire = wire_to(arguments.port, arguments.baud, arguments.log_wire)
+    with (display := options.display(arguments)).job():
+        path = run_study(
+            arguments.study,
+            options.changes(arguments),
+            display,
+            arguments.out,
+            arguments.seeds,
+            arguments.threads,
+            arguments.scheduler,
+            arguments.port,
+            wire,
+        )
     with Study(path) as study:
         print_study(study, arguments.json)
         refuse_failures(study)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.given import label_of
 from ..experiments import Experiment, Stop
 from ..tasks import UserFitness
 from ..tasks.user_fitness import FAILED
@@ -24,26 +25,33 @@ def require_same_code(
     if bool(before) != bool(fitness):
         was = before or "its task's own formula"
         raise InputError(f"{run.path} was scored by {was}, and keeps it; {begin_anew}")
-    if fitness is None or fitness.digest == recorded:
-        return
+    if fitness is None or (fitness.digest == recorded and not fitness.is_given):
+        return  # what a given function does may hang on objects that its digest cannot cover
     if recorded is None and fitness.reference == before:
         return  # khevo 0.1 recorded no digest
     if not _recorded_scores(run):
         return
-    if recorded and not run.status().message.startswith(FAILED):
+    if _differ(recorded, fitness.digest) and not run.status().message.startswith(FAILED):
         raise InputError(
-            f"{fitness.reference} is not the code that scored {run.path}: the function, its file "
-            f"or a module beside it differs. Put that code back, or {begin_anew}."
+            f"{label_of(fitness.reference)} is not the code that scored {run.path}: it differs, or "
+            f"code that it uses does. Put that code back, or {begin_anew}."
         )
     old, new = _recorded_scores(run), _scores_now(run, experiment, fitness, algorithm)
     # A function that draws its own random numbers agrees not even with itself.
     if not _agree(old, new) and _agree(new, _scores_now(run, experiment, fitness, algorithm)):
         worst = np.abs(np.subtract(old, new)).argmax()
         raise InputError(
-            f"{fitness.reference} gives {new[worst]:.4g} where {run.path} recorded "
-            f"{old[worst]:.4g}, so the two cannot share a run. Change only what failed, or "
+            f"{label_of(fitness.reference)} gives {new[worst]:.4g} where {run.path} recorded "
+            f"{old[worst]:.4g}, so the two cannot share a run. Make it score as it did, or "
             f"{begin_anew}."
         )
+
+
+def _differ(recorded: str | None, digest: str) -> bool:
+    """A digest of bytecode begins with its Python, and compares only with that Python's."""
+    if recorded is None or recorded.rpartition(" ")[0] != digest.rpartition(" ")[0]:
+        return False
+    return recorded != digest
 
 
 def _recorded_scores(run: Run) -> list[float]:

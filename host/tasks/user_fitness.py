@@ -1,7 +1,6 @@
 """Fitness functions that users write. Loading one runs their file."""
 
 import threading
-import traceback
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
@@ -13,8 +12,10 @@ from numpy.typing import NDArray
 from ...sim import Trace
 from ...sim.trace import Channels, NotRecordedError, channel_count
 from ..base.errors import InputError, KhevoError
+from ..base.given import MARK, explained, given, label_of
 from ..base.shutdown import users_code
 from ..base.text import suggestion
+from .function_digest import function_digest
 from .lamp import seek_lamp
 from .user_modules import UserModules
 
@@ -38,11 +39,30 @@ class UserFitness:
         self.reference, self._path = reference, fitness_file(reference)
         self._modules = UserModules(self._path) if self._path else None
         self._function = self._load()
-        name = reference.rpartition(":")[2]
-        self.digest = f"{name}:{self._modules.digest()}" if self._modules else name.lower()
         self._lock = threading.Lock()  # users need not write for threads
+        self._file_digest = self._modules.digest() if self._modules else ""
+
+    @property
+    def digest(self) -> str:
+        if self.is_given:
+            return function_digest(self._function)
+        name = self.reference.rpartition(":")[2]
+        return f"{name}:{self._file_digest}" if self._modules else name.lower()
+
+    @property
+    def is_given(self) -> bool:
+        """As an object, by a program."""
+        return self._path is None and MARK in self.reference
 
     def _load(self) -> Callable[[Trace], Any]:
+        if self.is_given:
+            if not callable(found := given(self.reference)):
+                name = label_of(self.reference)
+                raise InputError(
+                    f"{FAILED} {name} was given in Python, and files hold no code. Give it again, "
+                    f"as fitness={name}, or from a file, as --set task.fitness=FILE.py:{name}"
+                )
+            return found
         if not (self._path and self._modules):
             if self.reference.lower() not in SHIPPED:
                 raise InputError(
@@ -108,9 +128,7 @@ class UserFitness:
             # Any other failure may be the blank trial's fault; a real one is saved before scoring.
 
     def _explain(self, error: BaseException) -> str:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == str(self._path)]
-        return f"{type(error).__name__}: {error}" + (f" (line {lines[-1]})" if lines else "")
+        return explained(error, self._path)
 
     def _failure(self, what: str) -> KhevoError:
-        return KhevoError(f"{FAILED} {self.reference} {what}")
+        return KhevoError(f"{FAILED} {label_of(self.reference)} {what}")

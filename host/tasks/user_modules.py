@@ -103,7 +103,7 @@ class UserModules:
         else:
             folders = [folder for folder in self._own_folders() if not _holds_libraries(folder)]
         spec = PathFinder.find_spec(last, folders)
-        if spec is None or (not parent and _is_library(name)):
+        if spec is None or (not parent and is_library(name)):
             return None
         if spec.origin is None:  # a folder without __init__.py
             inside = [str(Path(folder, last)) for folder in folders]
@@ -133,7 +133,7 @@ def _holds_libraries(folder: str) -> bool:
     return Path(folder).name in ("site-packages", "dist-packages")
 
 
-def _is_library(name: str) -> bool:
+def is_library(name: str) -> bool:
     folders = [folder for folder in map(str, sys.path) if _holds_libraries(folder)]
     return name in (*sys.stdlib_module_names, "khevo") or bool(PathFinder.find_spec(name, folders))
 

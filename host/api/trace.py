@@ -1,0 +1,55 @@
+"""Traces as programs get them."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ... import sim
+from ...protocol.timing import PERIOD_S
+from .tables import Table
+
+COLUMN_NAMES = {
+    "speed": ("speed_left", "speed_right"),
+    "command": ("command_left", "command_right"),
+    "pose": ("x", "y", "heading_cos", "heading_sin"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trace(sim.Trace):
+    """Trials, step by step. A quantity is shaped (trials, steps, values), and 0 past the end."""
+
+    period_s: float = PERIOD_S
+
+    @classmethod
+    def of(cls, trace: sim.Trace, period_s: float) -> Self:
+        return cls(trace.data, trace.steps, trace.channels, trace.drawn, period_s)
+
+    def only(self, trial: int) -> Self:
+        return self.of(super().only(trial), self.period_s)
+
+    def table(self) -> Table:
+        """A row for each step of each trial, both counted from 1."""
+        trials, steps = np.nonzero(self.running)
+        table: Table = {"trial": trials + 1, "step": steps + 1, "seconds": steps * self.period_s}
+        for channel in self.channels:
+            values = self[channel][trials, steps].T
+            numbered = [f"{channel}_{number}" for number in range(len(values))]
+            names = COLUMN_NAMES.get(channel, numbered if len(values) > 1 else [channel])
+            table.update(zip(names, values, strict=True))
+        return table
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, sim.Trace)
+            and self.channels == other.channels
+            and np.array_equal(self.steps, other.steps)
+            and np.array_equal(self.data, other.data)
+        )
+
+    def __dir__(self) -> list[str]:
+        return [*{*super().__dir__(), *self.channels}]
