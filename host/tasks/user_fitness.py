@@ -16,10 +16,10 @@ from ..base.given import MARK, explained, given, label_of
 from ..base.shutdown import users_code
 from ..base.text import suggestion
 from .function_digest import function_digest
-from .lamp import seek_lamp
+from .lamp import drive_to_lamp, seek_lamp
 from .user_modules import UserModules
 
-SHIPPED = {"lamp": seek_lamp}
+SHIPPED = {"lamp": seek_lamp, "lamp-forward": drive_to_lamp}
 LARGEST_FITNESS = 1e30
 FAILED = "the fitness function"  # how the message of its failure begins
 
