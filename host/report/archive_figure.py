@@ -1,24 +1,23 @@
-"""The archive of a MAP-Elites run: how it filled, and what it holds."""
+"""The archive of a MAP-Elites run: the fitness of its elites."""
 
-from collections.abc import Sequence
 from itertools import combinations
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..algorithms import Archive
 from ..algorithms.map_elites import Axis
-from ..runs.evolution import Generation
 from ..tasks.measures import describe
-from .drawing import COLOURS, grid, label
+from .drawing import COLOURS, label, multiples, width_inches
 
 MAPPED_AXES = 3  # each pair of the first so many gets a map
 
 
 def archive_figure(archive: Archive) -> Figure:
     pairs = list(combinations(archive.axes[:MAPPED_AXES], min(len(archive.axes), 2)))
-    figure, [panels] = grid(1, len(pairs), 4.5 if len(archive.axes) == 2 else 2.6)
+    figure, panels = multiples(
+        len(pairs), 2.3, min(0.55 * width_inches(), 2.8) if len(archive.axes) == 2 else 1.7
+    )
     for panel, pair in zip(panels, pairs, strict=True):
         draw_archive(panel, archive, *pair)
     return figure
@@ -43,15 +42,6 @@ def draw_archive(panel: Axes, archive: Archive, across: Axis, up: Axis | None = 
     )
     panel.set_ylabel(label(describe(up.measure).label))
     below = "min" if archive.fitness.min() < low else "neither"
-    panel.figure.colorbar(picture, ax=panel, label="fitness", extend=below)
+    beside = panel.inset_axes((1.04, 0, 0.04, 1))  # as tall as the map, whatever its shape
+    panel.figure.colorbar(picture, beside, label="fitness", extend=below)
     return panel
-
-
-def filling_figure(history: Sequence[Generation]) -> Figure:
-    figure, [[coverage, score]] = grid(1, 2, 2.4)
-    evaluations = [row.evaluations for row in history]
-    coverage.plot(evaluations, np.multiply([row.coverage for row in history], 100), COLOURS[0])
-    coverage.set(xlabel="evaluations", ylabel="coverage (%)", ylim=(0, None))
-    score.plot(evaluations, [row.qd_score for row in history], COLOURS[1])
-    score.set(xlabel="evaluations", ylabel="QD score")
-    return figure

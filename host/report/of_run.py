@@ -1,78 +1,88 @@
 """The report of one run."""
 
+from collections.abc import Iterator, Mapping
 from functools import partial
 
-import numpy as np
-from matplotlib.figure import Figure
-
-from ..export import history_rows, trace_rows
+from ..base.streams import RETEST_GENERATION
+from ..experiments.template import template
+from ..export import archive_rows, history_rows, trace_rows
+from ..export.spreadsheets import Rows
 from ..runs import Run
 from ..runs.champions import champion_of
-from ..tasks.retest import Retest
+from ..tasks import Retest, Scene
+from ..tasks.driving.scenes import recorded_scene
 from ..ui.summary import result_lines
-from .document import Heading, Plot, Report, Table
-from .drawing import COLOURS, COST_AXES, add_legend, champions_figure, grid
-
-CURVE_POINTS, RETESTED_CHAMPIONS, RETEST_TRIALS = 500, 40, 40
+from .archive_figure import archive_figure
+from .champion_figures import trails_caption, trails_figure, variants_of, weights_figure
+from .document import Finding, Heading, Listing, Part, Plot, Report, Table
+from .run_figures import Curves, fitness_figure, measure_panels, measures_figure, retests_of
 
 
 def run_report(run: Run) -> Report:
-    champion, retests = champion_of(run), _retests(run)
-    report = Report(f"{run.experiment.name}, seed {run.experiment.seed}", [*result_lines(run)])
-    report.parts += [
-        Heading("Fitness"),
-        Plot(
-            "fitness",
-            "The best and the mean of each generation, luck included, and its champion on fresh "
-            "trials, with a 95% band.",
-            partial(_curves, run, retests),
-        ),
-        Heading("The champion"),
-        Plot(
-            "champion",
-            "Its trail in simulation, from blue to red, and its weights.",
-            partial(champions_figure, [(f"generation {champion.generation:,}", champion)]),
-        ),
+    experiment, champion = run.experiment, list(_champion(run))
+    retests, (finding, *details) = retests_of(run), result_lines(run)
+    report = Report(f"{experiment.name}, seed {experiment.seed}")
+    report.parts = [
+        Finding(finding),
+        " ".join(details),
+        *champion,
+        *_evolution(run, retests),
+        Heading("Setup"),
+        *filter(None, [experiment.description]),
+        Listing(f"The experiment's settings; its seed was {experiment.seed}", template(experiment)),
         Table("What wrote this run", run.versions),
     ]
-    report.spreadsheets["history"] = history_rows(run)
-    rows = [{"generation": generation} | retest.as_dict() for generation, retest in retests.items()]
-    names = list(dict.fromkeys(name for row in rows for name in row))
-    report.spreadsheets["retests"] = [
-        names,
-        *([row.get(name) for name in names] for row in rows),
-    ]
+    report.spreadsheets = {"history": history_rows(run), "retests": _retest_rows(retests)}
     if run.port:
         report.spreadsheets["traces"] = trace_rows(run)
+    if run.archive():
+        report.spreadsheets["archive"] = archive_rows(run)
     return report
 
 
-def _retests(run: Run) -> dict[int, Retest]:
-    """Earlier champions are re-tested now, where that needs neither a robot nor a user's code."""
-    retests = {}
-    if not (run.port or run.experiment.task.fitness):
-        simulation, kept = run.experiment.simulation(), run.kept_generations()
-        for index in np.unique(np.linspace(0, len(kept) - 1, RETESTED_CHAMPIONS).astype(int)):
-            generation, weights = run.kept_champion(kept[index])
-            retests[generation] = simulation.retest(weights, RETEST_TRIALS)
-    return retests | {run.latest().generation: retest for retest in run.retests()}
+def _champion(run: Run) -> Iterator[Part]:
+    champion = champion_of(run)
+    yield Heading(f"The champion of {champion.which}")
+    if scene := _as_recorded(run):
+        caption = (
+            "Its last trial on the port. The path is worked out from the wheels' speeds, and the "
+            f"contacts from the readings. {trails_caption([scene])}"
+        )
+        yield Plot("recorded", caption, partial(trails_figure, [("", scene)]))
+    if scenes := variants_of(champion):
+        which = "A fresh trial of each kind" if len(scenes) > 1 else "A fresh trial"
+        caption = f"{which}, in simulation. {trails_caption(scenes)}"
+        yield Plot("champion", caption, partial(trails_figure, [(s.variant, s) for s in scenes]))
+    caption = "Its weights: blue excites, and red inhibits."
+    yield Plot("weights", caption, partial(weights_figure, champion))
 
 
-def _curves(run: Run, retests: dict[int, Retest]) -> Figure:
-    history = run.sampled_history(CURVE_POINTS)
-    costs = [name for name in COST_AXES if getattr(history[-1], name)]
-    figure, [axes] = grid(1, len(costs), 3, sharey=True)
-    retested_at = [run.generation(generation) for generation in retests]
-    mean, low, high = np.array([r[1:4] for r in retests.values()], float).reshape(-1, 3).T
-    for panel, cost in zip(axes, costs, strict=True):
-        name, divisor = COST_AXES[cost]
-        spent = [getattr(row, cost) / divisor for row in history]
-        panel.plot(spent, [row.best for row in history], color=COLOURS[2], linewidth=1)
-        panel.plot(spent, [row.mean for row in history], color=COLOURS[0], linewidth=1)
-        spent = [getattr(row, cost) / divisor for row in retested_at]
-        panel.plot(spent, mean, ".-", color=COLOURS[1])
-        panel.fill_between(spent, low, high, color=COLOURS[1], alpha=0.25, linewidth=0)
-        panel.set_xlabel(name)
-    axes[0].set_ylabel("fitness")
-    add_legend(figure, {"re-tested": COLOURS[1], "best": COLOURS[2], "mean": COLOURS[0]})
-    return figure
+def _as_recorded(run: Run) -> Scene | None:
+    champions = run.latest().generation  # a re-test's trials bear their champion's generation
+    trials = [t for t in run.robot_trials(RETEST_GENERATION) if t.individual == champions]
+    robot = run.experiment.robot
+    return recorded_scene(trials[-1].trace, robot) if trials and robot else None
+
+
+def _evolution(run: Run, retests: Mapping[int, Retest]) -> Iterator[Part]:
+    curves = Curves.of(run, retests)
+    yield Heading("The evolution")
+    caption = "A population's best and mean include luck."
+    if retests:
+        caption += " A champion's mean on fresh trials does not, and has its 95% interval."
+    yield Plot("fitness", caption, partial(fitness_figure, curves))
+    retested, recorded = measure_panels(curves)
+    captions = ["Dotted: the champions' means on fresh trials."] if retested else []
+    if recorded:
+        captions.append("Plain: what the search recorded as it went.")
+    if captions:
+        yield Plot("measures", " ".join(captions), partial(measures_figure, curves))
+    if archive := run.archive():
+        caption = "The fitness of each cell's elite, luck included. Blank cells were never reached."
+        yield Plot("archive", caption, partial(archive_figure, archive))
+
+
+def _retest_rows(retests: Mapping[int, Retest]) -> Rows:
+    rows = [{"generation": generation} | retest.as_dict() for generation, retest in retests.items()]
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    return [names, *([row.get(name) for name in names] for row in rows)]

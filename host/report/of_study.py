@@ -10,8 +10,8 @@ from ..studies import Study
 from ..studies.extraction import champion_in
 from ..studies.plan import factor_text
 from ..studies.summary import Cell, all_cells, failure_lines, median_seed, shown_measures
+from .champion_figures import champions_figure
 from .document import Heading, Plot, Report, Table
-from .drawing import champions_figure
 from .statistics import (
     FITNESS_MEASURES,
     Comparison,
@@ -21,14 +21,8 @@ from .statistics import (
     levels_of,
     pairs_in,
 )
-from .study_figures import (
-    Curve,
-    advantage_figure,
-    boxes_along,
-    boxes_by_condition,
-    curves_figure,
-    curves_of,
-)
+from .study_curves import Curve, curves_figure, curves_of
+from .study_figures import advantage_figure, boxes_along, boxes_by_condition
 from .study_findings import finding
 from .study_tables import comparison_row, settings_rows, spreadsheets, summary_rows
 

@@ -1,4 +1,4 @@
-"""A study's figures: curves, box plots, and the second paper's Figure 6."""
+"""How a study's conditions compare: box plots, and the second paper's Figure 6."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -8,26 +8,31 @@ from matplotlib.axes import Axes
 from matplotlib.cbook import boxplot_stats
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogFormatter
+from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from ..runs.evolution import Generation
-from ..studies import Study
 from ..studies.plan import factor_text
-from ..studies.summary import Cell
-from .drawing import COST_AXES, add_legend, colour, grid, label
-from .statistics import FITNESS_MEASURES, Comparison, grouped
+from ..studies.summary import Cell, shown_measures
+from ..tasks import describe
+from .drawing import (
+    COLOURS,
+    Scale,
+    add_legend,
+    characters_in,
+    colour,
+    label,
+    measure_scale,
+    multiples,
+    set_title,
+    share_labels,
+    short_number,
+    width_inches,
+)
+from .statistics import Comparison, grouped
 
-CURVE_POINTS = 60
-PLAIN_NUMBERS = "{x:,.10g}"  # the usual labels of a log axis are mathtext, which is off
-
-
-class Curve(NamedTuple):
-    """One condition's stored fitness against a cost."""
-
-    cost: str
-    spent: NDArray[np.float64]
-    quartiles: NDArray[np.float64]  # (3, points)
+FITNESS_AXES = {"retested": "fitness, re-tested", "stored": "fitness, luck included"}
+NOTABLE_LUCK = 0.2  # of the re-tested fitness; with less, a panel of the stored one would repeat it
+MOST_NAME_INCHES, LEAST_BOX_INCHES, LINE_INCHES = 1.9, 0.95, 0.12
 
 
 def other_factors(cell: Cell, *left_out: str) -> str:
@@ -35,59 +40,32 @@ def other_factors(cell: Cell, *left_out: str) -> str:
     return ", ".join(factor_text(key, value) for key, value in factors if key not in left_out)
 
 
-def curves_of(study: Study, number: int) -> list[Curve]:
-    """Over the stretch that every run covers."""
-    histories = [
-        np.array([row[:-1] for row in history], float).T for history in study.histories(number)
-    ]
-    best, curves = Generation._fields.index("best"), []
-    for cost, (_, divisor) in COST_AXES.items():
-        column = Generation._fields.index(cost)
-        first, last = max(h[column, 0] for h in histories), min(h[column, -1] for h in histories)
-        if 0 < first < last:
-            spent = np.geomspace(first, last, CURVE_POINTS)
-            runs = [np.interp(spent, h[column], h[best]) for h in histories]
-            curves.append(Curve(cost, spent / divisor, np.percentile(runs, (25, 50, 75), axis=0)))
-    return curves
+def telling_fitness(cells: Sequence[Cell]) -> list[str]:
+    """The re-tested fitness, and the stored one where it says something else."""
+    pairs = [(cell.median("retested"), cell.median("stored") or 0) for cell in cells]
+    lucky = [true is None or abs(seen - true) > NOTABLE_LUCK * abs(true) for true, seen in pairs]
+    retested = ["retested"] if any(true is not None for true, _ in pairs) else []
+    untested = any(true is None for true, _ in pairs)
+    return [*retested, "stored"] if untested or np.mean(lucky) > 0.5 else retested
 
 
-def _scale_fitness(axes: Axes, cells: Sequence[Cell], upright: bool = True) -> None:
-    """A test function's fitness climbs toward 0 by orders of magnitude."""
-    if all(not cell.condition.experiment.task.HAS_ROBOT for cell in cells):
-        nearest = min(np.abs(cell.values("stored")).min() for cell in cells)
+def scale_for(measure: str, cells: Sequence[Cell]) -> Scale:
+    if measure in FITNESS_AXES:
+        return Scale(FITNESS_AXES[measure])
+    return measure_scale(measure, any(measure in cell.estimated for cell in cells))
+
+
+def scale_fitness(axes: Axes, cells: Sequence[Cell], upright: bool = True) -> None:
+    """Fitness that climbs toward 0 by orders of magnitude, as an error does, gets a log scale."""
+    stored = np.concatenate([cell.values("stored") for cell in cells])
+    if stored.max() <= 0 and stored.min() < 30 * stored.max():
         set_scale, axis = (
             (axes.set_yscale, axes.yaxis) if upright else (axes.set_xscale, axes.xaxis)
         )
-        set_scale("symlog", linthresh=10 ** np.floor(np.log10(max(nearest, 1e-9))))
-        axis.set_major_formatter(PLAIN_NUMBERS)
+        set_scale("symlog", linthresh=10 ** np.floor(np.log10(max(-stored.max(), 1e-9))))
+        axis.set_major_formatter(short_number)
+        axis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
         axes.autoscale(axis="y" if upright else "x")
-
-
-def curves_figure(cells: Sequence[Cell], curves: dict[int, list[Curve]]) -> Figure:
-    costs = [cost for cost in COST_AXES if any(cell.median(cost) for cell in cells)]
-    figure, [axes] = grid(1, len(costs), 3.4, sharey=True)
-    conditions = grouped(cells, lambda cell: cell.condition.label)
-    for number, members in enumerate(conditions.values()):
-        shade = colour(number)
-        for curve in curves[members[0].number]:
-            panel = axes[costs.index(curve.cost)]
-            panel.plot(curve.spent, curve.quartiles[1], color=shade, linewidth=1.2)
-            panel.fill_between(curve.spent, *curve.quartiles[::2], color=shade, alpha=0.15, lw=0)
-        for panel, cost in zip(axes, costs, strict=True):
-            for cell in members:
-                if len(retested := cell.values("retested")):
-                    low, middle, high = np.percentile(retested, (25, 50, 75))
-                    spent = np.median(cell.values(cost)) / COST_AXES[cost][1]
-                    panel.plot([spent, spent], [low, high], color=shade, linewidth=1)
-                    panel.plot(spent, middle, "o", color=shade, markersize=5, markerfacecolor="w")
-    for panel, cost in zip(axes, costs, strict=True):
-        panel.set(xscale="log", xlabel=COST_AXES[cost][0])
-        panel.xaxis.set_major_formatter(PLAIN_NUMBERS)
-        panel.xaxis.set_minor_formatter(LogFormatter())
-    axes[0].set_ylabel("fitness")
-    _scale_fitness(axes[0], cells)
-    add_legend(figure, {name: colour(number) for number, name in enumerate(conditions)})
-    return figure
 
 
 def _boxes(
@@ -120,20 +98,70 @@ def _boxes(
     axes.plot(*np.concatenate(outliers)[:, way].T, ".", color="#777", markersize=2)
 
 
-def boxes_by_condition(cells: Sequence[Cell], with_budgets: bool) -> Figure:
-    figure, [axes] = grid(1, 2, 0.4 + 0.3 * len(cells), sharey=True, sharex=True)
-    numbers = list(dict.fromkeys(cell.number for cell in cells))
-    for panel, (measure, name) in zip(axes, FITNESS_MEASURES.items(), strict=True):
-        boxes = [
-            (row, c.values(measure), colour(numbers.index(c.number))) for row, c in enumerate(cells)
-        ]
-        _boxes(panel, boxes, 0.6, upright=False)
-        panel.set_xlabel(f"{name} fitness")
-    names = [c.condition.label + f", {c.budget_text}" * with_budgets for c in cells]
-    axes[0].set_yticks(range(len(cells)), [label(name, 64) for name in names])
-    axes[0].set_ylim(len(cells) - 0.5, -0.5)
-    _scale_fitness(axes[0], cells, upright=False)
+class Row(NamedTuple):
+    """A line of a box plot: a cell, or with none the heading of those below."""
+
+    name: str
+    cell: Cell | None = None
+    shade: str = COLOURS[0]
+
+
+def draw_boxes(axes: Axes, rows: Sequence[Row], measure: str) -> Axes:
+    """Each row is as tall as its name."""
+    cells = [row.cell for row in rows if row.cell]
+    scale, heights = scale_for(measure, cells), _heights(rows)
+    places = heights.cumsum() - heights / 2
+    boxes = [
+        (at, cell.values(measure) * scale.factor, shade)
+        for at, (_, cell, shade) in zip(places, rows, strict=True)
+        if cell
+    ]
+    _boxes(axes, boxes, 0.9, upright=False)
+    axes.set_xlabel(label(scale.label, 18), parse_math=False)
+    axes.set_yticks(places, [row.name for row in rows], parse_math=False)
+    for text, row in zip(axes.get_yticklabels(), rows, strict=False):
+        text.set_fontweight("normal" if row.cell else "bold")
+    axes.set_ylim(heights.sum(), 0)
+    axes.tick_params(axis="y", length=0)
+    axes.grid(axis="x", color="#eeeeee")
+    axes.set_axisbelow(True)
+    axes.locator_params(axis="x", nbins=3)
+    axes.xaxis.set_major_formatter(short_number)
+    if measure in FITNESS_AXES:
+        scale_fitness(axes, cells, upright=False)
+    elif describe(measure).is_share:
+        axes.set_xlim(-6, 106)
+    return axes
+
+
+def boxes_by_condition(
+    cells: Sequence[Cell], with_budgets: bool, measures: Sequence[str] | None = None
+) -> Figure:
+    """A panel for each measure: by default the fitness, and each other one that varies."""
+    measures = measures or [*telling_fitness(cells), *_varying_measures(cells)]
+    names_inches, rows = min(0.4 * width_inches(), MOST_NAME_INCHES), []
+    for number, members in enumerate(grouped(cells, lambda cell: cell.condition.title).values()):
+        name = label(members[0].condition.label, characters_in(names_inches))
+        if with_budgets:
+            rows += [Row(name), *(Row(cell.budget_text, cell, colour(number)) for cell in members)]
+        else:
+            rows += [Row(name, cell) for cell in members]
+    least_inches = LEAST_BOX_INCHES * width_inches() / (width_inches() - names_inches)
+    row_inches = 0.3 + LINE_INCHES * _heights(rows).sum()
+    figure, panels = multiples(len(measures), least_inches, row_inches, sharey=True)
+    for panel, measure in zip(panels, measures, strict=True):
+        draw_boxes(panel, rows, measure)
     return figure
+
+
+def _heights(rows: Sequence[Row]) -> NDArray[np.float64]:
+    """In lines of text."""
+    return np.array([row.name.count("\n") + 1.3 for row in rows])
+
+
+def _varying_measures(cells: Sequence[Cell]) -> list[str]:
+    names = shown_measures(cells)
+    return [name for name in names if np.ptp(np.concatenate([c.values(name) for c in cells]))]
 
 
 def boxes_along(cells: Sequence[Cell], across: str, coloured: str) -> Figure:
@@ -142,43 +170,61 @@ def boxes_along(cells: Sequence[Cell], across: str, coloured: str) -> Figure:
     kinds = list(
         grouped(cells, lambda c: factor_text(coloured, c.condition.factors.get(coloured, "")))
     )
-    rows = grouped(cells, lambda cell: other_factors(cell, across, coloured))
-    figure, axes = grid(len(rows), 2, 2.5, sharey=True, sharex=True)
-    for pair, (title, members) in zip(axes, rows.items(), strict=True):
-        for panel, (measure, name) in zip(pair, FITNESS_MEASURES.items(), strict=True):
-            boxes = []
-            for cell in members:
-                factors = cell.condition.factors
-                kind = kinds.index(factor_text(coloured, factors.get(coloured, "")))
-                at = places.index(factors[across]) + 0.8 * ((kind + 0.5) / len(kinds) - 0.5)
-                boxes.append((at, cell.values(measure), colour(kind)))
-            _boxes(panel, boxes, 0.7 / len(kinds), upright=True)
-            panel.set_title(label(f"{title}: {name}".removeprefix(": ")))
-        pair[0].set_ylabel("fitness")
-    for panel in axes[-1]:
-        panel.set_xticks(range(len(places)), [f"{place:g}" for place in places])
-        panel.set_xlabel(across)
-    _scale_fitness(axes[0, 0], cells)
+    rows, measures = (
+        grouped(cells, lambda c: other_factors(c, across, coloured)),
+        telling_fitness(cells),
+    )
+    figure, panels = _fitness_panels(list(rows), measures)
+    for (title, measure), panel in panels.items():
+        boxes = []
+        for cell in rows[title]:
+            factors = cell.condition.factors
+            kind = kinds.index(factor_text(coloured, factors.get(coloured, "")))
+            at = places.index(factors[across]) + 0.8 * ((kind + 0.5) / len(kinds) - 0.5)
+            boxes.append((at, cell.values(measure), colour(kind)))
+        _boxes(panel, boxes, 0.7 / len(kinds), upright=True)
+    first, *_ = panels.values()
+    first.set_xticks(range(len(places)), [f"{place:g}" for place in places])
+    first.set(xlabel=_in_words(across), ylabel="fitness")
+    scale_fitness(first, cells)
+    share_labels(list(panels.values()))
     if len(kinds) > 1:
-        add_legend(figure, {kind: colour(number) for number, kind in enumerate(kinds)})
+        add_legend(figure, [(Patch(color=colour(n), alpha=0.7), k) for n, k in enumerate(kinds)])
     return figure
 
 
 def advantage_figure(comparisons: Sequence[Comparison], across: str) -> Figure:
     rows = grouped(comparisons, lambda c: other_factors(c.first, across, c.factor))
     budgets = list(grouped(comparisons, lambda c: c.first.budget_text))
-    figure, axes = grid(len(rows), 2, 2.3, sharey=True, sharex=True)
-    for pair, (title, members) in zip(axes, rows.items(), strict=True):
-        for panel, (measure, name) in zip(pair, FITNESS_MEASURES.items(), strict=True):
-            measured = [c for c in members if c.measure == measure]
-            for budget, line in grouped(measured, lambda c: c.first.budget_text).items():
-                points = sorted((c.first.condition.factors[across], c.chance_better) for c in line)
-                x, chance = np.array(points).T
-                panel.plot(x, 2 * chance - 1, ".-", color=colour(budgets.index(budget)))
-            panel.axhline(0, color="#999", linewidth=0.7)
-            panel.set_title(label(f"{title}: {name}".removeprefix(": ")))
-        pair[0].set_ylabel("P(better) - P(worse)")
-    for panel in axes[-1]:
-        panel.set_xlabel(across)
-    add_legend(figure, {budget: colour(number) for number, budget in enumerate(budgets)})
+    measures = [name for name in FITNESS_AXES if any(c.measure == name for c in comparisons)]
+    figure, panels = _fitness_panels(list(rows), measures)
+    lines = {}
+    for (title, measure), panel in panels.items():
+        measured = [c for c in rows[title] if c.measure == measure]
+        for budget, line in grouped(measured, lambda c: c.first.budget_text).items():
+            points = sorted((c.first.condition.factors[across], c.chance_better) for c in line)
+            x, chance = np.array(points).T
+            [lines[budget]] = panel.plot(
+                x, 2 * chance - 1, ".-", color=colour(budgets.index(budget))
+            )
+        panel.axhline(0, color="#999", linewidth=0.7)
+    first, *_ = panels.values()
+    first.set(xlabel=_in_words(across), ylabel="chance of being better,\nless that of being worse")
+    share_labels(list(panels.values()))
+    add_legend(figure, [(line, budget) for budget, line in lines.items()])
     return figure
+
+
+def _in_words(key: str) -> str:
+    return label(key.replace(".", "'s ").replace("_", " "))
+
+
+def _fitness_panels(
+    titles: Sequence[str], measures: Sequence[str]
+) -> tuple[Figure, dict[tuple[str, str], Axes]]:
+    """A panel for each title and kind of fitness, on the same scales."""
+    keys = [(title, measure) for title in titles for measure in measures]
+    figure, panels = multiples(len(keys), 3, 1.9, sharex=True, sharey=True)
+    for panel, (title, measure) in zip(panels, keys, strict=True):
+        set_title(panel, f"{title}: {FITNESS_AXES[measure]}".removeprefix(": "))
+    return figure, dict(zip(keys, panels, strict=True))

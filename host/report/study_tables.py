@@ -11,7 +11,7 @@ from ..studies import Condition, Study
 from ..studies.plan import factor_text
 from ..studies.summary import Cell, shown_measures
 from .statistics import FITNESS_MEASURES, Comparison, interval, resampled_medians
-from .study_figures import Curve
+from .study_curves import Curve
 
 LONGEST_SETTING = 40
 MOST_SETTINGS = 16  # another task or robot changes dozens; those that the study names come first

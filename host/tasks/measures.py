@@ -10,6 +10,8 @@ from ..base.text import number
 
 Measures = dict[str, NDArray[np.float64]]
 
+TOTAL = "total_"  # tells a run's sum of a cost from a trial's mean, where both are named
+
 
 class Measure(NamedTuple):
     label: str  # for an axis or a column
@@ -45,6 +47,9 @@ MEASURES = {
 
 
 def describe(name: str) -> Measure:
+    if name.startswith(TOTAL) and (each := describe(name.removeprefix(TOTAL))).cost:
+        axis = f"{each.label} in the whole evolution"
+        return Measure(f"total {each.label}", estimated=each.estimated, axis=axis)
     return MEASURES.get(name) or Measure(name.replace("_", " "))
 
 
@@ -60,6 +65,8 @@ def estimated_among(names: Iterable[str]) -> list[str]:
 def in_figures(name: str, mean: float) -> str:
     if describe(name).is_share:  # never rounded to all or none
         return f"{min(max(mean, 0.01), 0.99) if 0 < mean < 1 else mean:.0%}"
+    if 1_000 <= abs(mean) < 1e9:
+        return f"{mean:,.0f}"
     return number(round(mean, 2) if abs(mean) >= 1 else mean)
 
 

@@ -114,14 +114,19 @@ class Scene:
         began = np.flatnonzero(np.diff(self.trace.contact[0, :until_step], prepend=0) > 0)
         return self.poses[np.minimum(began + 1, len(self.poses) - 1), :2]
 
+    def sensors(self, step: int) -> Points:
+        """Where the proximity sensors are."""
+        on_the_rim = [_unit(angle) * self.robot_radius for angle in self.sensor_directions_deg]
+        return self._placed(self.sensor_positions or on_the_rim, step)
+
     def glows(self, step: int) -> list[Points]:
         """A line out of each proximity sensor that sees something; longer when nearer."""
-        aims = [_unit(direction) for direction in self.sensor_directions_deg]
-        places = np.array(self.sensor_positions or np.multiply(aims, self.robot_radius))
+        _, _, cos, sin = self.poses[step]
+        aims = [_unit(angle) @ [(cos, sin), (-sin, cos)] for angle in self.sensor_directions_deg]
         shares = self.reading("proximity", step) / self.full_scale
         return [
-            self._placed([place, place + aim * (0.2 + share) * self.robot_radius], step)
-            for place, aim, share in zip(places, aims, shares, strict=False)
+            np.array([place, place + aim * (0.2 + share) * self.robot_radius])
+            for place, aim, share in zip(self.sensors(step), aims, shares, strict=False)
             if share > FAINTEST_READING
         ]
 
@@ -136,7 +141,9 @@ class Scene:
 
     def _placed(self, points: Sequence[ArrayLike], step: int) -> Points:
         x, y, cos, sin = self.poses[step]
-        return np.asarray(np.array(points, float) @ [(cos, sin), (-sin, cos)] + (x, y))
+        return np.asarray(
+            np.array(points, float).reshape(-1, 2) @ [(cos, sin), (-sin, cos)] + (x, y)
+        )
 
 
 def _unit(direction_deg: float) -> NDArray[np.float64]:

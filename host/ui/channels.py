@@ -10,6 +10,9 @@ class Channel(NamedTuple):
     axis: str  # in words and units
     values: tuple[str, ...] = ()  # unless they are just numbered
 
+    def value_name(self, number: int) -> str:
+        return self.values[number] if number < len(self.values) else str(number)
+
 
 SIDES = "left", "right"
 CHANNELS = {
@@ -20,7 +23,8 @@ CHANNELS = {
     "light": Channel("light", "light input", SIDES),
     "speed": Channel("wheels", "measured wheel speed (robot's units)", SIDES),
     "command": Channel("asked", "commanded wheel speed", SIDES),
-    "step_fitness": Channel("Salomon's", "a step's fitness by Salomon's formula"),
+    "step_fitness": Channel("Salomon's fitness", "a step's fitness by Salomon's formula"),
+    "pose": Channel("pose", "x, y, and the heading's cosine and sine", ("x", "y", "cos", "sin")),
     "contact": Channel("contact", "contact (1: touching)"),
 }
 

@@ -128,7 +128,7 @@ class RunDashboard:
             return [
                 (self._pictures(), room - robot_rows(profile) - DETAIL_ROWS),
                 ([robot, news], robot_rows(profile)),
-                ([link, search, self._weights()], DETAIL_ROWS),
+                ([link._replace(weight=1.2), search, self._weights()], DETAIL_ROWS),
             ]
 
         def chart_over_step_size(width: int, height: int) -> list[Text]:

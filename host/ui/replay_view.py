@@ -94,10 +94,9 @@ def _values(label: str, values: NDArray[np.float32], width: int) -> list[Text]:
         f"{value:6.0f}" if abs(value) >= 100 else f"{round(value, 2):6.3g}"
         for value in values.tolist()
     ]
-    each = max((width - LABEL_WIDTH) // 6, 1)
+    indent = max(len(label) + 1, LABEL_WIDTH)
+    each = max((width - indent) // 6, 1)
     return [
-        Text.assemble(
-            (f"{'' if first else label:<{LABEL_WIDTH}}", "dim"), *cells[first : first + each]
-        )
+        Text.assemble((f"{'' if first else label:<{indent}}", "dim"), *cells[first : first + each])
         for first in range(0, len(cells), each)
     ]

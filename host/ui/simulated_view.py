@@ -8,6 +8,7 @@ from rich.text import Text
 from ...sim import Pose
 from ...sim.cable import Cable
 from ..tasks.driving.scenes import arena_scene
+from ..tasks.measures import total_in_words
 from .arena_view import arena_picture
 from .robot_view import sensor_rows
 from .screen import Box, Line, Screen, plain
@@ -30,11 +31,13 @@ class SimulatedRobotView:
             np.array(self._trail),
             self._robot.read("proximity"),
             self._robot.read("speed"),
+            self._robot.contacts,
             list(self._cable.faults_acted.items()),
         )
 
     def __call__(self, width: int, height: int) -> list[Line]:
-        cable, screen, (poses, proximity, speed, faults) = self._cable, self._screen, self._seen
+        cable, screen = self._cable, self._screen
+        poses, proximity, speed, contacts, faults = self._seen
         scene, ascii_only = self._scene.with_poses(poses), screen.console.options.ascii_only
 
         def details(inner_width: int, _height: int) -> list[Text]:
@@ -46,6 +49,7 @@ class SimulatedRobotView:
                 ),
                 Text(),
                 Text("wheels {:+4d} {:+4d}".format(*speed)),
+                Text(total_in_words("contacts", contacts)),
                 Text(f"LEDs {leds}"),
                 Text(f"{cable.baud} baud" if cable.baud else "no pacing"),
                 Text(f"requests {cable.requests:,}"),
