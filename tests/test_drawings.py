@@ -265,3 +265,31 @@ def test_a_drawing_that_cannot_work_is_refused_with_the_cause(name, content, wid
 def test_a_start_off_a_masks_floor_is_refused(start):
     with pytest.raises(khevo.InputError, match="is not on its floor"):
         read("a.png", mask(), 600, starts=[start])
+
+
+@pytest.mark.parametrize("profile", ["paper", "kheperax"])
+def test_an_experiment_takes_a_drawing_and_its_run_stands_alone(cli, profile):
+    folder = Path("rooms")
+    folder.mkdir()
+    mask(5).save(folder / "room.png")
+    reward = "reward = {distance_mm = 1}\ninputs = ['ray']" if profile == "kheperax" else ""
+    (folder / "room.toml").write_text(f"""extends = "salomon-constrained"
+robot.profile = "{profile}"
+stop.generations = 2
+[task]
+{reward}
+[arena]
+drawing = "room.png"
+width_mm = 900
+cylinders = [[700, 400, 20]]
+start = [450, 200, 0]""")
+    cli("arena", folder / "room.toml")
+    run = khevo.evolve(folder / "room.toml", seed=1)
+    refusal = cli("evolve", folder / "room.toml", "--set", "arena.start=[225,480,0]", status=2)
+    assert "is not on its floor" in refusal.err
+    (folder / "room.png").unlink()
+    arena = khevo.resume(run.path, {"stop.generations": 3}).experiment.arena
+    assert_same_walls(
+        arena, [box(0, 0, 900, 600), box(150, 420, 300, 540), ring(601, 298, 1, 1)], 3
+    )
+    assert arena.cylinders == ((700, 400, 20),)

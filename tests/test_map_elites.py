@@ -181,3 +181,15 @@ def test_a_run_without_elites_or_without_the_measure_says_so():
         khevo.evolve("salomon-constrained", {"stop.generations": 1}).elite(end_x_mm=3)
     with pytest.raises(khevo.InputError, match="Did you mean 'end_x_mm'"):
         roam(1, changes={"algorithm.axes": [FLOOR[0] | {"measure": "end_x"}]})
+
+
+@pytest.mark.parametrize(
+    ("maze", "coverage", "qd_score"),
+    [("standard", 0.373, 448), ("pointmaze", 0.830, 949), ("snake", 0.842, 940)],
+)
+def test_the_mazes_fill_as_they_do_in_kheperax(maze, coverage, qd_score):
+    """The expected values were measured with Kheperax 0.2 and QDax 0.4."""
+    changes = {"arena.name": f"kheperax-{maze}", "stop.evaluations": 102_400}
+    lasts = [khevo.evolve("kheperax", changes, seed=seed).latest() for seed in (1, 2, 3)]
+    assert np.median([last.coverage for last in lasts]) == pytest.approx(coverage, abs=0.02)
+    assert np.median([last.qd_score for last in lasts]) == pytest.approx(qd_score, rel=0.04)

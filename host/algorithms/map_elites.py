@@ -149,8 +149,10 @@ class MapElites(Algorithm):
         self._row_of_cell[cells] = len(self.fitness) + np.arange(len(cells))
         self.elite_cells = np.concatenate([self.elite_cells, cells])
         self.population = self._room[: len(self.elite_cells)]
-        self.fitness = np.pad(self.fitness, (0, len(cells)))
-        self.elite_measures = np.pad(self.elite_measures, ((0, len(cells)), (0, 0)))
+        self.fitness, self.elite_measures = (
+            np.concatenate([rows, np.zeros((len(cells), *rows.shape[1:]))])
+            for rows in (self.fitness, self.elite_measures)
+        )
 
     @property
     def diversity(self) -> float:

@@ -16,6 +16,7 @@ PARTS = {
     **dict.fromkeys(SPEED, "speed"),
     **dict.fromkeys(("studies", "watching"), "workflow"),
     **dict.fromkeys(("period", "stopping", "endurance"), "tether"),
+    **dict.fromkeys(("mazes", "novelty"), "mazes"),
     "sample_robot": "sample_robot",
 }
 
