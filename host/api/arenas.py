@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ... import sim
+from ...sim.layouts import turns_of
 from ..base.errors import InputError
 from ..base.files import read_toml
 from ..base.text import printable
@@ -27,7 +28,8 @@ class Arena:
         from ..ui.arena_view import arena_picture
         from ..ui.screen import make_console, plain
 
-        console, poses = make_console(), [sim.pose_from_degrees(*at) for at in self.plan.starts]
+        turns, console = turns_of(self.plan, self.robot.radius_mm), make_console()
+        poses = list(dict.fromkeys(turn.draw(0).pose for turn in turns))
         scene = arena_scene(self.plan, self.robot).with_poses(poses)
         size = console.width, max(console.height - 3, 8)
         picture = arena_picture(scene, *size, console.options.ascii_only, robots=range(len(poses)))

@@ -91,13 +91,16 @@ def overlays(
     return found
 
 
-def changed_keys(changes: Sequence[Overlay]) -> Iterator[tuple[str, str]]:
-    """Each dotted key, with where it was given."""
+def changed_keys(changes: Sequence[Overlay]) -> Iterator[tuple[str, object, str]]:
+    """Each dotted key, with its value and where it was given."""
     for overlay in changes:
         for section, value in overlay.table.items():
-            keys = [f"{section}.{key}" for key in value] if isinstance(value, dict) else [section]
-            for key in keys:
-                yield key.strip().lower().replace("-", "_"), overlay.origin
+            is_table = isinstance(value, dict)
+            table = (
+                {f"{section}.{k}": v for k, v in value.items()} if is_table else {section: value}
+            )
+            for key, each in table.items():
+                yield key.strip().lower().replace("-", "_"), each, overlay.origin
 
 
 def _overlay(table: Mapping[str, Any], origin: str) -> Overlay:

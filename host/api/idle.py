@@ -23,13 +23,15 @@ SCORE = "task.fitness", "task.reward"
 
 def refuse(changes: Sequence[Overlay], idle: Sequence[str], where: str) -> None:
     """`idle` holds keys, and whole tables."""
-    for key, origin in changed_keys(changes):
+    for key, value, origin in changed_keys(changes):
+        if key in EVOLVING and not value:
+            continue  # switched off, which is what the job does anyway
         if key in idle or key.partition(".")[0] in idle:
             raise InputError(f"{origin}: {key} has no effect {where}; leave it out")
 
 
 def allow_only(changes: Sequence[Overlay], tables: Sequence[str], where: str) -> None:
-    others = [key for key, _ in changed_keys(changes) if key.partition(".")[0] not in tables]
+    others = [key for key, *_ in changed_keys(changes) if key.partition(".")[0] not in tables]
     refuse(changes, others, where)
 
 

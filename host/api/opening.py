@@ -77,7 +77,7 @@ def champion_with(
 def _unshaped(experiment: Experiment, changes: Sequence[Overlay]) -> Experiment:
     """An experiment's ways with its own score must not carry over to a user's."""
     task = experiment.task
-    if task.fitness or "task.fitness" not in dict(changed_keys(changes)):
+    if task.fitness or all(key != "task.fitness" for key, *_ in changed_keys(changes)):
         return experiment
     usual = {key: getattr(type(task)(), key) for key in SHAPING_KEYS if hasattr(task, key)}
     return replace(experiment, task=replace(task, **usual))  # type: ignore[type-var]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from numpy.typing import ArrayLike
 
+from ... import sim
 from ..algorithms import Fitness, Layout
 from ..base.errors import InputError
 from ..base.limits import MAX_RETEST_TRIALS
@@ -17,6 +18,7 @@ from .arguments import Changes, Function, Reference, counted, overlays, thread_c
 from .blas import one_blas_thread
 from .champion import Champion
 from .opening import Source, experiment_with
+from .recording import Recording
 from .trace import Trace
 from .weights import weights_of
 
@@ -64,6 +66,21 @@ class Simulator:
         with self._same_bits():
             return self._run(self._rows(genomes), generation, None).measures
 
+    def traces(self, genomes: ArrayLike, generation: int | None = None) -> Trace:
+        """As `evaluate`, step by step: the first row's trials, then the second's, and so on."""
+        with self._same_bits():
+            weights = self._rows(genomes)
+            if not len(weights):
+                raise InputError("there are no genomes to trace")
+            recording = self._simulation.observer = Recording(
+                len(weights), self.experiment.task.trials
+            )
+            try:
+                self._run(weights, generation, ())
+            finally:
+                self._simulation.observer = None
+        return self._public(recording.trace())
+
     def retest(self, genome: ArrayLike, trials: int = 100) -> Retest:
         """One genome on fresh, full-length trials."""
         trials = counted("trials", trials, MAX_RETEST_TRIALS)
@@ -75,9 +92,7 @@ class Simulator:
         trial = counted("trial", trial, MAX_RETEST_TRIALS)
         with self._same_bits():
             trace = self._simulation.trace(weights_of(genome, self._controller, 1), trial - 1)
-        if trace is None:
-            raise InputError(f"the {self.experiment.task.name} task has no robot to trace")
-        return Trace.of(trace, self.experiment.terminals.period_ms / 1000)
+        return self._public(trace)
 
     def controller(self, genome: ArrayLike) -> Champion:
         """A genome with this experiment, for `score`, `replay` and `export`."""
@@ -87,6 +102,11 @@ class Simulator:
     def save(self, genome: ArrayLike, path: Reference) -> Path:
         """As a controller file, whose name ends in .json."""
         return self.controller(genome).save(path)
+
+    def _public(self, trace: sim.Trace | None) -> Trace:
+        if trace is None:
+            raise InputError(f"the {self.experiment.task.name} task has no robot to trace")
+        return Trace.of(trace, self.experiment.terminals.period_ms / 1000)
 
     def _rows(self, genomes: ArrayLike) -> Weights:
         weights: Weights = weights_of(genomes, self._controller, 2)

@@ -38,7 +38,7 @@ def require_same_code(
         )
     old, new = _recorded_scores(run), _scores_now(run, experiment, fitness, algorithm)
     # A function that draws its own random numbers agrees not even with itself.
-    if not _agree(old, new) and _agree(new, _scores_now(run, experiment, fitness, algorithm)):
+    if not agree(old, new) and agree(new, _scores_now(run, experiment, fitness, algorithm)):
         worst = np.abs(np.subtract(old, new)).argmax()
         raise InputError(
             f"{label_of(fitness.reference)} gives {new[worst]:.4g} where {run.path} recorded "
@@ -74,5 +74,5 @@ def _scores_now(
     return [evolution.latest.best, evolution.latest.mean]
 
 
-def _agree(first: list[float], second: list[float]) -> bool:
+def agree(first: list[float], second: list[float]) -> bool:
     return np.allclose(first, second, rtol=0, atol=TOLERANCE * np.abs(first).max())

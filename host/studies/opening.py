@@ -10,7 +10,7 @@ from ..base.text import say
 from ..experiments import Stop
 from ..runs import Run
 from ..runs.evolution import Evolution
-from ..runs.same_code import _agree as agree
+from ..runs.same_code import agree as agree
 from ..tasks.user_fitness import FAILED
 from .extraction import experiment_of
 from .plan import Plan

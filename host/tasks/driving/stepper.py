@@ -1,15 +1,19 @@
 """A robot in an arena, a step at a time."""
 
+from dataclasses import replace
+
 import numpy as np
-from numpy.typing import NDArray
 
 from ....fastcore import derive_key
 from ....sim import kernels
+from ....sim.layouts import as_arrays
 from ....sim.trace import Floats
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION
+from ..measures import Measures
 from ..scene import Scene
-from ..stepper import Flags, Stepper
+from ..stepper import Flags, Robots, Stepper
+from .measuring import Tallied
 from .scenes import arena_scene
 from .simulation import DrivingSimulation
 
@@ -17,40 +21,78 @@ SPEED_HEADROOM = 2  # a wheel's gain and its rounding can take it past the top s
 
 
 class DrivingStepper(Stepper):
-    """Observations are the network's inputs, then the measured speeds. The reward is Eq. 3."""
+    """Observations are the network's inputs, then the measured speeds.
+
+    A step's reward is what it adds to the trial's fitness.
+    """
+
+    IDLE_KEYS = ("task.trials",)
 
     def __init__(self, simulation: DrivingSimulation, count: int) -> None:
+        task, robot = simulation.task, simulation.robot
         if len(simulation.worlds) > 1:
-            raise InputError("an environment has one arena; remove more_arenas")
-        self._simulation, rules = simulation, simulation.rules(RETEST_GENERATION)
+            raise InputError('an environment has one arena; add changes={"more_arenas": []}')
+        if simulation.setup.robot and simulation.setup.robot.spread:
+            raise InputError(
+                'an environment has one kind of robot; add changes={"robot.spread": 0}'
+            )
+        self._simulation, self._arena = simulation, simulation.worlds[0].arena
+        self.channels, self.most_steps = simulation.channels, task.steps
+        # The last move is observed too, and then the kernel ends only trials that are really over.
+        rules = replace(simulation.rules(RETEST_GENERATION), steps=task.steps + 2)
         self._fleet = kernels.driving.Fleet(simulation.worlds[0], rules.pack(), count)
-        self._steps = np.zeros(count, np.int32)
-        highest = simulation.robot.full_scale
-        ends = [sorted((i.offset, i.offset + highest / i.divisor)) for i in rules.inputs]
-        ends += [[-SPEED_HEADROOM, SPEED_HEADROOM]] * 2
-        self.low, self.high = np.array(ends, np.float32).T
+        self._layouts = [simulation.layout(RETEST_GENERATION, 1, 0)] * count
+        self._starts = np.tile(np.array(self._layouts[0].row(self._arena), np.float32), (count, 1))
+        self._steps, self._paid = np.zeros(count, np.int32), np.zeros(count)
+        self._is_salomons = task.reward in ({}, {"salomon": 1}) or (
+            task.reward.keys() == {"salomon", "braked"} and task.reward["salomon"] == 1
+        )
+        ends = [
+            sorted(group.offset + limit / group.divisor for limit in group.limits)
+            for group in task.input_groups(robot)
+            for _ in group.readings
+        ]
+        self.low, self.high = np.array(ends + [[-SPEED_HEADROOM, SPEED_HEADROOM]] * 2, np.float32).T
 
-    def place(self, robots: NDArray[np.intp], rng: np.random.Generator) -> None:
+    def place(self, robots: Robots, rng: np.random.Generator) -> None:
         turns, keys = self._simulation.turns, rng.integers(2**63, size=len(robots))
-        layouts = [turns[key % len(turns)].draw(derive_key(key, 0)) for key in keys.tolist()]
-        starts = np.array([layout.row(turns[0].arena) for layout in layouts], np.float32)
-        self._fleet.place(robots, starts, keys.astype(np.uint64))
-        self._steps[robots] = 0
+        for robot, key in zip(robots.tolist(), keys.tolist(), strict=True):
+            self._layouts[robot] = turns[key % len(turns)].draw(derive_key(key, 0))
+        self._starts[robots] = [self._layouts[robot].row(self._arena) for robot in robots.tolist()]
+        self._fleet.place(robots, self._starts[robots], keys.astype(np.uint64))
+        self._steps[robots] = self._paid[robots] = 0
 
-    def advance(self, drive: Floats) -> None:
+    def advance(self, drive: Floats) -> Floats:
         self._fleet.steer(drive)
         self._steps += 1
+        return self._fleet.state
 
     def observe(self) -> tuple[Floats, Floats, Flags, Flags]:
-        fleet, task, channels = self._fleet, self._simulation.task, self._simulation.channels
+        fleet, task, moved = self._fleet, self._simulation.task, self._steps > 0
         fleet.sense()
-        out_of_time = self._steps >= task.steps
-        speeds = fleet.state[channels["speed"]] / np.float32(task.top_speed)
+        speeds = fleet.state[self.channels["speed"]] / np.float32(task.top_speed)
         seen = np.concatenate([fleet.inputs, speeds]).T.clip(self.low, self.high)
-        rewards = fleet.state[channels["step_fitness"]][0] * (self._steps > 0)
-        return seen, rewards, np.zeros_like(out_of_time), out_of_time
+        is_over = ~fleet.running & moved
+        if self._is_salomons:  # the kernel has that at hand
+            rewards = fleet.state[self.channels["step_fitness"]][0] * (
+                moved & (fleet.steps > self._steps)
+            )
+        else:
+            fitness = task.score(self._tallied().measures(task.reward)) * moved
+            rewards, self._paid = (fitness - self._paid).astype(np.float32), fitness
+        return seen, rewards, is_over, (self._steps >= task.steps) & ~is_over
 
-    def scene(self) -> Scene:
-        simulation = self._simulation
-        scene = arena_scene(simulation.worlds[0].arena, simulation.robot)
-        return scene.with_poses(self._fleet.state[simulation.channels["pose"], :1].T)
+    def measures(self) -> Measures:
+        measures = self._tallied().measures(self._simulation.measure_names)
+        return {name: values.astype(float) for name, values in measures.items()}
+
+    def scene(self, robot: int) -> Scene:
+        scene = arena_scene(self._arena, self._simulation.robot, self._layouts[robot])
+        return scene.with_poses(self._fleet.state[self.channels["pose"], robot][None])
+
+    def drawn(self, robots: Robots) -> dict[str, Floats]:
+        return as_arrays([self._layouts[robot] for robot in robots], self._arena)
+
+    def _tallied(self) -> Tallied:
+        tallies = self._fleet.tallies()
+        return self._simulation.tallied(tallies, self._steps, self._starts, self._arena)

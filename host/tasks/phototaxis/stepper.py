@@ -1,13 +1,13 @@
 """The search for a light, a step at a time."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ....sim import kernels
 from ....sim.phototaxis import CHANNELS, frevo_lights, make_starts, random_lights
 from ....sim.trace import Floats
+from ..measures import Measures
 from ..scene import Scene
-from ..stepper import Flags, Stepper
+from ..stepper import Flags, Robots, Stepper
 from .simulation import PhototaxisSimulation, phototaxis_scene
 
 
@@ -15,13 +15,14 @@ class PhototaxisStepper(Stepper):
     """Observations are the two light inputs. The reward is the trial's fitness, at its end."""
 
     low, high = np.zeros(2, np.float32), np.ones(2, np.float32)
+    channels = CHANNELS
 
     def __init__(self, simulation: PhototaxisSimulation, count: int) -> None:
-        self._task = simulation.task
+        self._task, self.most_steps = simulation.task, simulation.task.steps + 1
         self._kernel = kernels.phototaxis.Fleet(simulation.batch.physics, count)
         self._lights = np.zeros((count, 2))
 
-    def place(self, robots: NDArray[np.intp], rng: np.random.Generator) -> None:
+    def place(self, robots: Robots, rng: np.random.Generator) -> None:
         if self._task.lights == "fixed":
             lights = frevo_lights(self._task.trials)[
                 rng.integers(self._task.trials, size=len(robots))
@@ -34,8 +35,10 @@ class PhototaxisStepper(Stepper):
         self._lights[robots] = lights
         self._kernel.scores[robots], self._kernel.ended[robots] = 0, False
 
-    def advance(self, drive: Floats) -> None:
+    def advance(self, drive: Floats) -> Floats:
         self._kernel.advance(drive)
+        self._kernel.state[CHANNELS["command"]] = drive.T.clip(-1, 1)
+        return self._kernel.state
 
     def observe(self) -> tuple[Floats, Floats, Flags, Flags]:
         kernel = self._kernel
@@ -44,6 +47,9 @@ class PhototaxisStepper(Stepper):
         at_goal = kernel.ended & kernel.arrived
         return seen, kernel.scores.copy(), at_goal, kernel.ended & ~at_goal
 
-    def scene(self) -> Scene:
-        poses = self._kernel.state[CHANNELS["pose"], :1].T
-        return phototaxis_scene(self._lights[0], poses)
+    def measures(self) -> Measures:
+        return {"success": (self._kernel.ended & self._kernel.arrived).astype(float)}
+
+    def scene(self, robot: int) -> Scene:
+        poses = self._kernel.state[CHANNELS["pose"], robot][None]
+        return phototaxis_scene(self._lights[robot], poses)
