@@ -45,7 +45,10 @@ class BeaconTask(Choice, Task, frozen=True, tag="beacon"):
 
     def terminals(self, robot):
         count = robot.infrared_count
-        inputs = (Input(f"B{n}", n, robot.full_scale, 0, count - 1 - n) for n in range(count))
+        inputs = (
+            Input(f"B{n}", n, robot.full_scale, 0, count - 1 - n, "proximity", n)
+            for n in range(count)
+        )
         return Terminals(tuple(inputs), "the beacon's glare", False, 1, "shares", False, PERIOD_MS)
 
     def simulation(self, setup, fitness, threads):

@@ -1,14 +1,19 @@
 """What the terminal's views say of contacts, measures and robots."""
 
+import math
 import re
+from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import khevo
 from khevo.host.runs.champions import champion_of
 from khevo.host.runs.evolution import Generation
 from khevo.host.tasks import Retest
+from khevo.host.ui.elites import varied_elites
+from khevo.host.ui.hidden_units import hidden_activity
 from khevo.host.ui.lines import plain_line
 from khevo.host.ui.robot_view import sensor_rows
 from khevo.host.ui.summary import retest_sentence
@@ -58,3 +63,43 @@ def test_any_sensors_fit_their_box(count, full_scale):
     rows = sensor_rows([full_scale] * count, directions, full_scale, 27, ascii_only=True)
     assert max(map(len, rows)) <= 27
     assert len(re.findall("#+", " ".join(map(str, rows)))) == count and "." not in str(rows)
+
+
+@pytest.mark.parametrize("name", ["lamp", "phototaxis", "homing"])
+def test_the_hidden_units_shown_are_those_that_drove_the_wheels(name):
+    controller = {"name": "three-layer", "hidden": 3}
+    changes = {"controller": controller, "stop.generations": 10, "retest_trials": 0}
+    champion = champion_of(khevo.evolve(name, changes, seed=1))
+    trace, terminals = champion.scene().trace, champion.experiment.terminals
+    hidden = np.array([*hidden_activity(champion, trace).values()])
+    wheels = np.array(champion.neurons[-2:])
+    drive = np.tanh((wheels[:, :1] + wheels[:, 1:] @ hidden) / 2)
+    commands = trace.command[0].T / (terminals.top_speed if terminals.whole_speeds else 1)
+    dither = 1 / terminals.top_speed if terminals.whole_speeds else 0
+    assert np.abs(drive - commands).max() < dither + 0.002 < np.ptp(commands, axis=1).max() / 3
+
+
+def test_replay_shows_hidden_units_only_where_there_is_room():
+    changes = {"controller.name": "leaky", "controller.hidden": 30, "stop.generations": 1}
+    khevo.evolve("salomon-constrained", changes, out="run")
+    with Terminal("replay", "run") as terminal:
+        terminal.expect("wheels", "contact")
+        assert "hidden" not in terminal.text
+        terminal.resize(160, 50)
+        terminal.expect("hidden units", "h30 ")
+
+
+def test_an_archive_is_the_finding_and_the_elite_pictured_moves(cli):
+    small = settings(algorithm__population=256, stop__evaluations=2_000)
+    said = cli("evolve", "kheperax", "--seed", 1, *small, "--out", "run").out
+    run = khevo.Run("run")
+    assert f"The archive holds {len(run.archive())} elites: coverage" in said
+    ends = [elite.scene().poses[-1, :2] for elite in (champion_of(run), *varied_elites(run, 3))]
+    assert min(math.dist(*pair) for pair in combinations(ends, 2)) > 150
+    with Terminal("watch", "run") as terminal:
+        terminal.expect("The archive holds", "An elite's trail", "Archive", "QD score")
+    cli("report", "run")
+    assert re.findall(r"\((\w+).svg", Path("run-report/index.html").read_text())[:2] == [
+        "archive",
+        "elites",
+    ]

@@ -68,11 +68,11 @@ def backdrop(scene: Scene) -> list[Layer]:
     """All that stands still."""
     layers = []
     for zone in scene.zones:
-        edge = np.concatenate([zone.outline, zone.outline[:1]])
-        layers.append(Layer([zone.outline], _grey(zone.shade)))
+        edge = scene.cropped(zone.outline)
+        layers.append(Layer([edge], _grey(zone.shade)))
         layers.append(Layer([edge], LIGHT_EDGE, 1.5) if zone.charger else Layer([edge], EDGE, 0.5))
     layers += [Layer(list(_ribbon(line)), _grey(line.shade)) for line in scene.lines]
-    goals = [goal.outline for goal in scene.goals]
+    goals = [scene.cropped(goal.outline) for goal in scene.goals]
     layers += [Layer(goals, GOAL), Layer(goals, GOAL_EDGE, 1)]
     layers += [Layer(scene.lights, LIGHT), Layer(scene.lights, LIGHT_EDGE, 1)]
     return [*layers, Layer(scene.walls, WALL, 1.4)]

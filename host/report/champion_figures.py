@@ -21,7 +21,6 @@ from .drawing import (
 )
 
 TRAIL_CAPTION = "A trail darkens with time, from the blue robot to the outlined one."
-CROSS_CAPTION = "A cross is where the robot's centre was as a contact began."
 CHAMPIONS_CAPTION = (
     f"The median run of the best conditions: a trial, and its weights. {TRAIL_CAPTION}"
 )
@@ -60,8 +59,18 @@ def variants_of(champion: Champion) -> list[Scene]:
 
 
 def trails_caption(scenes: Sequence[Scene]) -> str:
-    touched = any(len(scene.contacts()) for scene in scenes)
-    return f"{TRAIL_CAPTION} {CROSS_CAPTION}" if touched else TRAIL_CAPTION
+    """It explains only what these scenes have."""
+    sentences = [TRAIL_CAPTION]
+    for scene in scenes:
+        parts = {
+            "A cross is where the robot's centre was as a contact began.": len(scene.contacts()),
+            "Lights are yellow.": scene.lights,
+            "The goal is pink.": scene.goals,
+            "Dark floor is grey.": scene.zones or scene.lines,
+            "A charger has an orange edge.": any(zone.charger for zone in scene.zones),
+        }
+        sentences += [sentence for sentence, present in parts.items() if present]
+    return " ".join(dict.fromkeys(sentences))
 
 
 def trails_figure(scenes: Sequence[tuple[str, Scene]]) -> Figure:

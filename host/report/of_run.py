@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+from ..algorithms import Archive
 from ..base.streams import RETEST_GENERATION
 from ..experiments.template import template
 from ..export import archive_rows, history_rows, trace_rows
@@ -11,21 +12,25 @@ from ..runs import Run
 from ..runs.champions import champion_of
 from ..tasks import Retest, Scene
 from ..tasks.driving.scenes import recorded_scene
+from ..ui.elites import varied_elites
 from ..ui.summary import result_lines
 from .archive_figure import archive_figure
 from .champion_figures import trails_caption, trails_figure, variants_of, weights_figure
 from .document import Finding, Heading, Listing, Part, Plot, Report, Table
 from .run_figures import Curves, fitness_figure, measure_panels, measures_figure, retests_of
 
+PICTURED_ELITES = 6
+
 
 def run_report(run: Run) -> Report:
-    experiment, champion = run.experiment, list(_champion(run))
+    run.kept_champion()  # refuses a run that has no generation yet
+    experiment = run.experiment
     retests, (finding, *details) = retests_of(run), result_lines(run)
     report = Report(f"{experiment.name}, seed {experiment.seed}")
     report.parts = [
         Finding(finding),
         " ".join(details),
-        *champion,
+        *(_archive(run, archive) if (archive := run.archive()) else _champion(run)),
         *_evolution(run, retests),
         Heading("Setup"),
         *filter(None, [experiment.description]),
@@ -35,9 +40,20 @@ def run_report(run: Run) -> Report:
     report.spreadsheets = {"history": history_rows(run), "retests": _retest_rows(retests)}
     if run.port:
         report.spreadsheets["traces"] = trace_rows(run)
-    if run.archive():
+    if archive:
         report.spreadsheets["archive"] = archive_rows(run)
     return report
+
+
+def _archive(run: Run, archive: Archive) -> Iterator[Part]:
+    yield Heading("The archive")
+    caption = "The fitness of each cell's elite, luck included. Blank cells were never reached."
+    yield Plot("archive", caption, partial(archive_figure, archive))
+    elites = [champion_of(run), *varied_elites(run, PICTURED_ELITES - 1)]
+    titles = ["the fittest", *(elite.which.removeprefix("the elite at ") for elite in elites[1:])]
+    if scenes := [scene for elite in elites if (scene := elite.scene())]:
+        caption = f"Elites far apart, each in a fresh, simulated trial. {trails_caption(scenes)}"
+        yield Plot("elites", caption, partial(trails_figure, [*zip(titles, scenes, strict=True)]))
 
 
 def _champion(run: Run) -> Iterator[Part]:
@@ -77,9 +93,6 @@ def _evolution(run: Run, retests: Mapping[int, Retest]) -> Iterator[Part]:
         captions.append("Plain: what the search recorded as it went.")
     if captions:
         yield Plot("measures", " ".join(captions), partial(measures_figure, curves))
-    if archive := run.archive():
-        caption = "The fitness of each cell's elite, luck included. Blank cells were never reached."
-        yield Plot("archive", caption, partial(archive_figure, archive))
 
 
 def _retest_rows(retests: Mapping[int, Retest]) -> Rows:

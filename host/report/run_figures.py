@@ -130,8 +130,12 @@ def fitness_figure(curves: Curves) -> Figure:
 
 
 def measure_panels(curves: Curves) -> tuple[list[str], list[str]]:
-    """Which measures of the re-tests and of the history make a curve."""
-    retested = worth_showing(curves.retest_names) if len(curves.retests) > 1 else []
+    """Which measures of the re-tests and of the history make a curve, and not a flat line."""
+    retested = [
+        name
+        for name in worth_showing(curves.retest_names)
+        if len({retest.measures.get(name) for _, retest in curves.retests}) > 1
+    ]
     return retested, worth_showing(curves.history[-1].measures) if len(curves.history) > 1 else []
 
 

@@ -21,10 +21,11 @@ class Measure(NamedTuple):
     estimated: bool = False  # on a port, where it is worked out from the readings
     cost: str = ""  # if a run adds it up, the noun that it counts: "contact"
     axis: str = ""  # its mean in words and units, where the label says too little
+    beside: str = ""  # it says something only of a task that has this measure too
 
 
 MEASURES = {
-    "salomon": Measure("Salomon's fitness", "{} by Salomon's formula"),
+    "salomon": Measure("Salomon's fitness", "{} by Salomon's formula", beside="laps"),
     "laps": Measure("laps", "{} laps each", axis="laps in a trial"),
     "success": Measure("success", "{} successful", is_share=True, axis="successful trials"),
     "contacts": Measure(
@@ -34,7 +35,7 @@ MEASURES = {
     "braked": Measure("braked by the guard", is_share=True, shown=False),
     "end_x_mm": Measure("x at the end (mm)", shown=False),
     "end_y_mm": Measure("y at the end (mm)", shown=False),
-    "goal_steps": Measure("steps in the goal", "{} steps in the goal"),
+    "goal_steps": Measure("steps in the goal", shown=False),
     "goal_distance_mm": Measure("distance from the goal (mm)", shown=False),
     "line": Measure("line following", shown=False),
     "roaming": Measure("roaming", shown=False),
@@ -54,7 +55,13 @@ def describe(name: str) -> Measure:
 
 
 def worth_showing(names: Iterable[str]) -> list[str]:
-    return [name for name in names if describe(name).shown]
+    """Of one task's measures. JSON and CSV have them all."""
+    described = {name: describe(name) for name in names}
+    return [
+        name
+        for name, measure in described.items()
+        if measure.shown and (not measure.beside or measure.beside in described)
+    ]
 
 
 def estimated_among(names: Iterable[str]) -> list[str]:

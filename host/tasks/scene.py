@@ -97,6 +97,10 @@ class Scene:
     def contacts_in_words(self, until_step: int | None = None) -> str:
         return total_in_words("contacts", len(self.contacts(until_step)), self.by_odometry)
 
+    def cropped(self, outline: Points) -> Points:
+        """A closed outline, less what lies outside the scene, as a disc in a corner does."""
+        return np.asarray(np.clip([*outline, outline[0]], *self.corners))
+
     def body(self, step: int) -> Points:
         """The robot's outline."""
         rim = np.array(self.outline) if len(self.outline) else UNIT_CIRCLE * self.robot_radius
@@ -131,11 +135,12 @@ class Scene:
         ]
 
     def beams(self, step: int) -> list[Points]:
-        """Each ray, as far as what it meets."""
+        """Each ray, as far as what it meets. Some read below 0 when they meet nothing."""
+        distances = self.reading("ray", step)
         return [
             self._placed([origin, origin + _unit(direction) * min(distance, length)], step)
             for (direction, length, origin), distance in zip(
-                self.rays, self.reading("ray", step).tolist(), strict=False
+                self.rays, np.where(distances < 0, np.inf, distances).tolist(), strict=False
             )
         ]
 

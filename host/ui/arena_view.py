@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rich.text import Text
 
-from ..tasks.scene import Points, Scene
+from ..tasks.scene import Scene
 from .canvas import Mark, Strokes, draw
 
 CELL_ASPECT = 2  # a character is about twice as tall as it is wide
@@ -25,14 +25,16 @@ def arena_picture(
     columns = max(min(width, round(height * shape)), 2)
     rows = max(min(height, round(columns / shape)), 1)
     layers = [
-        Strokes((_closed(zone.outline) for zone in scene.zones), "dim cyan", ":"),
+        Strokes((scene.cropped(zone.outline).tolist() for zone in scene.zones), "dim cyan", ":"),
         Strokes((line.points.tolist() for line in scene.lines), "cyan", "="),
         Strokes((goal.outline.tolist() for goal in scene.goals), "magenta", "g"),
         Strokes((wall.tolist() for wall in scene.walls), "dim", "#"),
         Strokes((light.tolist() for light in scene.lights), "magenta", "*"),
     ]
-    chargers = [zone.outline for zone in scene.zones if zone.charger]
-    marks = [Mark(outline.mean(axis=0).tolist(), "C", "bold cyan") for outline in chargers]
+    chargers = [scene.cropped(zone.outline) for zone in scene.zones if zone.charger]
+    marks = [
+        Mark(((edge.min(0) + edge.max(0)) / 2).tolist(), "C", "bold cyan") for edge in chargers
+    ]
     marks += [Mark(goal[:2], "G", "bold magenta") for goal in scene.goals]
     bodies = list(robots)
     if len(scene.poses) and not bodies:
@@ -70,7 +72,3 @@ def trail_panel(scene: Scene, width: int, height: int, ascii_only: bool) -> list
         caption = Text.assemble(("x", "bold red"), " ", caption)
     caption.align("center", width)
     return [*arena_picture(scene, width, height - 1, ascii_only), caption]
-
-
-def _closed(outline: Points) -> list[list[float]]:
-    return [*outline.tolist(), outline[0].tolist()]

@@ -12,9 +12,10 @@ from ..runs.evolution import Generation, share_done
 from .archive_view import archive_panel
 from .arena_view import trail_panel
 from .charts import bar, fitness_chart, search_panel
+from .elites import one_to_picture
 from .robot_view import robot_boxes, robot_rows
 from .screen import Box, Line, Screen, plain
-from .summary import costs_in_words, retest_sentence
+from .summary import archive_sentence, costs_in_words, retest_sentence
 from .weights_view import grid_panel, weights_panel
 
 PHASES = {
@@ -65,9 +66,7 @@ class RunDashboard:
             run.reload()
         if latest.generation != (self._history[-1].generation if self._history else 0):
             self._history = run.sampled_history(CHART_POINTS)
-            generation, weights = run.kept_champion()
-            self._champion = Champion(run.experiment, weights, generation)
-            self._archive = run.archive()
+            self._champion, self._archive = one_to_picture(run), run.archive()
         seen = (self._telemetry or status.telemetry or Telemetry()) if run.port else None
 
         note = self._note(status, seen)
@@ -109,6 +108,8 @@ class RunDashboard:
     def _note(self, status: Status, seen: Telemetry | None) -> Text:
         if status.message and status.phase != "running":
             return plain(status.message, "bold red")
+        if not status.active and self._archive:
+            return plain(archive_sentence(len(self._archive), self._history[-1]), "bold")
         if not status.active and (retests := self._run.retests()):
             return plain(retest_sentence(retests[-1]), "bold")
         return plain(seen.activity if seen and status.active else self._run.experiment.description)
@@ -142,6 +143,10 @@ class RunDashboard:
     def _version(self) -> int:
         return self._history[-1].generation if self._history else 0
 
+    @property
+    def _whose(self) -> str:
+        return "An elite's" if self._champion and self._champion.elite else "Champion's"
+
     def _pictures(self) -> list[Box]:
         boxes, console = [self._chart(), *self._trail()], self._screen.console
         if self._run.experiment.algorithm.ON_A_GRID:
@@ -168,7 +173,7 @@ class RunDashboard:
         def draw(width: int, height: int) -> list[Text]:
             return weights_panel(self._champion, width, height) if self._champion else []
 
-        return Box("Champion's weights", draw, self._version, 1.4)
+        return Box(f"{self._whose} weights", draw, self._version, 1.4)
 
     def _trail(self) -> list[Box]:
         def draw(width: int, height: int) -> list[Text]:
@@ -178,7 +183,9 @@ class RunDashboard:
         if not self._run.experiment.task.HAS_ROBOT:
             return []
         return [
-            Box("Simulated trail" if self._run.port else "Champion's trail", draw, self._version)
+            Box(
+                "Simulated trail" if self._run.port else f"{self._whose} trail", draw, self._version
+            )
         ]
 
     def _draw_grid(self, width: int, height: int) -> list[Text]:

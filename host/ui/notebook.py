@@ -8,13 +8,14 @@ from ..base.text import printable
 from ..export.shapes import still
 from ..runs import Run
 from ..runs.ancestry import load_experiment
-from ..runs.champions import Champion, champion_of
+from ..runs.champions import Champion
 from ..studies import Study
 from ..studies.summary import failure_lines
 from ..tasks import Scene
 from ..tasks.driving.scenes import arena_scene
 from ..tasks.measures import counted
 from .channels import describe_channel
+from .elites import one_to_picture
 from .markup import html_table, html_text, svg
 from .study_view import result_rows
 from .summary import result_lines
@@ -29,8 +30,9 @@ def run_text(run: Run) -> str:
 
 def run_html(run: Run) -> str:
     finding, *details = result_lines(run)
-    scene = champion_of(run).scene() if run.latest().generation else None
-    caption = "The champion in a simulated trial." if run.port and scene else ""
+    shown = one_to_picture(run) if run.latest().generation else None
+    scene = shown.scene() if shown else None
+    caption = f"A simulated trial of {shown.which}:" if shown and scene else ""
     return _block(finding, [*details, f"Recorded in {run.path}.", caption], _trail(scene))
 
 

@@ -11,14 +11,15 @@ from ..tasks.scene import Scene
 from .arena_view import arena_picture
 from .channels import describe_channel
 from .charts import bar
+from .hidden_units import hidden_activity, hidden_rows
 from .robot_view import sensor_rows
 from .screen import Box, Line, Screen, plain
 from .weights_view import weights_panel
 
 KEYS = "space pause   , . step   + - speed   r restart   q quit"
 SPEEDS = 1 / 16, 64.0
-WEIGHTS_ROWS, ROOMY_HEIGHT = 7, 30
-LABEL_WIDTH = 10
+LEAST_ARENA_ROWS = 22  # the weights are shown only if they leave so many
+LABEL_WIDTH = 8
 
 
 class ReplayView:
@@ -27,6 +28,8 @@ class ReplayView:
         self._scene, self._trace, self._champion = scene, scene.trace, champion
         self._title, self._screen = title, screen
         self._ascii = screen.console.options.ascii_only
+        self._hidden = hidden_activity(champion, scene.trace)
+        self._weights_rows = len(champion.weight_table()[0]) + 3  # with a heading and borders
         self._arena_title = "Path, by odometry" if scene.by_odometry else "Arena"
         if scene.variant:
             self._arena_title += f": {plain(scene.variant)}"
@@ -62,7 +65,9 @@ class ReplayView:
             1.6 if width < 120 else 2.4,
         )
         robot = Box("Robot", lambda w, h: self._robot(step, w, h), step)
-        weights_rows = WEIGHTS_ROWS if height >= ROOMY_HEIGHT else 0
+        weights_rows = (
+            self._weights_rows if height - 3 - self._weights_rows >= LEAST_ARENA_ROWS else 0
+        )
         weights = Box("Weights", lambda w, h: weights_panel(self._champion, w, h), 0)
         return [
             *screen.text(plain(self._title, "bold"), width),
@@ -85,15 +90,12 @@ class ReplayView:
             words = scene.contacts_in_words(step + 1)
             touching = scene.reading("contact", step).any()
             lines.append(Text(words, "bold reverse red" if touching else ""))
-        return lines
+        return lines + hidden_rows(self._hidden, step, width, height - len(lines), self._ascii)
 
 
 def _values(label: str, values: NDArray[np.float32], width: int) -> list[Text]:
     """Beside their label, on as many lines as they need."""
-    cells = [
-        f"{value:6.0f}" if abs(value) >= 100 else f"{round(value, 2):6.3g}"
-        for value in values.tolist()
-    ]
+    cells = [f" {x:5.0f}" if abs(x) >= 100 else f" {round(x, 2):5.3g}" for x in values.tolist()]
     indent = max(len(label) + 1, LABEL_WIDTH)
     each = max((width - indent) // 6, 1)
     return [

@@ -11,14 +11,19 @@ from ..tasks.measures import counted, describe, in_words, total_in_words, worth_
 
 def retest_sentence(retest: Retest) -> str:
     words = f"Re-tested fitness {number(retest.mean)}"
-    if retest.low is not None and retest.high is not None:
+    if retest.low is not None and retest.high is not None and retest.low < retest.high:
         words += f" (95%: {number(retest.low)} to {number(retest.high)})"
     words += f" on {counted(retest.trials, 'trial')}"
     if retest.port:
         words += f" over {retest.port}"
     for name in worth_showing(retest.measures):
-        words += f", {in_words(name, retest.measures[name], bool(retest.port))}"
+        if (mean := retest.measures[name]) != retest.mean or mean in (0, 1):  # else it repeats
+            words += f", {in_words(name, mean, bool(retest.port))}"
     return printable(words) + "."
+
+
+def archive_sentence(elites: int, latest: Generation) -> str:
+    return f"The archive holds {counted(elites, 'elite')}: {', '.join(figures_in_words(latest))}."
 
 
 def trial_sentence(scene: Scene) -> str:
@@ -43,14 +48,19 @@ def figures_in_words(row: Generation) -> list[str]:
 
 def result_lines(run: Run) -> list[str]:
     latest, experiment, status = run.latest(), run.experiment, run.status()
-    lines = [retest_sentence(retest) for retest in run.retests()[-1:]]
+    lines, archive = [retest_sentence(retest) for retest in run.retests()[-1:]], run.archive()
+    if archive:  # which says more than its fittest does
+        lines = [
+            archive_sentence(len(archive), latest),
+            *(f"Its fittest: {line}" for line in lines),
+        ]
     if latest.generation:
         costs = [counted(latest.evaluations, "evaluation")]
         if experiment.task.HAS_ROBOT:
             costs += [f"{latest.steps:,} steps", f"{duration(latest.robot_seconds)} of robot time"]
         costs += costs_in_words(latest, bool(run.port))
         scores = f"best {number(latest.best)}", f"mean {number(latest.mean)}"
-        figures = ", ".join([*scores, *figures_in_words(latest)])
+        figures = ", ".join(scores if archive else [*scores, *figures_in_words(latest)])
         lines.append(f"Generation {latest.generation:,}, luck included: {figures}.")
         lines.append(f"Cost: {', '.join(costs)}.")
     where = f"on {run.port}" if run.port else "offline"
