@@ -1,5 +1,6 @@
 import math
 from itertools import product
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -168,7 +169,7 @@ def test_an_elite_is_chosen_by_some_measures_or_all():
     expected = [[1, np.nan, np.nan, np.nan], [5, np.nan, np.nan, 3]]
     np.testing.assert_array_equal(archive.fitness_map(*axes), expected)
     with pytest.raises(khevo.InputError, match="which are x, y"):
-        archive.nearest(z=1)
+        archive.nearest(self=1)
 
     lines = [line.plain for line in archive_panel(archive, 20, 4, shades_only=True)]
     assert [line.strip() for line in lines[:2]] == ["@  +", "."] and "x across, y up" in lines[3]
@@ -193,3 +194,19 @@ def test_the_mazes_fill_as_they_do_in_kheperax(maze, coverage, qd_score):
     lasts = [khevo.evolve("kheperax", changes, seed=seed).latest() for seed in (1, 2, 3)]
     assert np.median([last.coverage for last in lasts]) == pytest.approx(coverage, abs=0.02)
     assert np.median([last.qd_score for last in lasts]) == pytest.approx(qd_score, rel=0.04)
+
+
+def test_a_run_from_a_study_gets_its_elites_and_earlier_champions_back(cli):
+    Path("s.toml").write_text("""experiment = "kheperax"\nseeds = 1
+set = { stop.generations = 300, algorithm.population = 8, task.reward = { distance_mm = 1 } }""")
+    cli("study", "s.toml", "--out", "s.study")
+    cli("extract", "s.study", "--condition", 1, "--out", "taken")
+    taken = khevo.Run("taken")
+    direct = khevo.evolve(taken.experiment)
+    assert taken.archive() is None
+    np.testing.assert_array_equal(taken.needed_archive().genomes, direct.archive().genomes)
+    recorded = {row.generation for row in taken.history()}
+    best = {row.generation: row.best for row in direct.history()}
+    generation = next(n for n in range(1, 300) if n not in recorded and best[n + 1] > best[n])
+    again = open_champion(taken.path, generation).weights
+    assert khevo.Simulator(taken.experiment).retest(again, 1).mean == best[generation]

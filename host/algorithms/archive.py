@@ -31,7 +31,7 @@ class Archive:
     def __len__(self) -> int:
         return len(self.fitness)
 
-    def nearest(self, **wanted: float) -> int:
+    def nearest(self, /, **wanted: float) -> int:
         """The row of the elite nearest to these measures, each counted in lengths of its axis.
 
         An axis that is left out is free: there the fittest of the nearest cells' elites wins.

@@ -53,7 +53,7 @@ class Run(OpenFile, runs.Run):
         generation, weights = super().kept_champion(at_most)
         return generation, Weights.of(weights, self.experiment.network)
 
-    def elite(self, **measures: float) -> Elite:
+    def elite(self, /, **measures: float) -> Elite:
         elite = super().elite(**measures)
         return elite._replace(weights=Weights.of(elite.weights, self.experiment.network))
 

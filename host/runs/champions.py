@@ -161,7 +161,7 @@ def champion_of(
         kept, weights = run.kept_champion(generation)
         return Champion(run.experiment, weights, kept)
     experiment, why = run.experiment, "without your own code or robot"
-    if not (run.port or experiment.task.fitness or experiment.algorithm.name == "external"):
+    if run.is_repeatable:
         evolution, simulation = Evolution(experiment), experiment.simulation()
         evolution.evolve_offline(simulation, until=Stop(generations=generation))
         champion, why = Champion(experiment, evolution.champion, generation), "on this machine"

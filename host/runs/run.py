@@ -17,7 +17,7 @@ from ..controllers import Weights
 from ..experiments import Experiment
 from ..storage.database import Reader, blob_to_array, to_json
 from ..tasks.retest import Retest
-from .evolution import Generation
+from .evolution import Evolution, Generation
 from .run_format import RUN, RobotTrial
 
 ROWS_AT_ONCE = 5_000
@@ -104,14 +104,29 @@ class Run(Reader):
             return Archive.from_state(settings, state)
 
     def needed_archive(self) -> Archive:
-        if (archive := self.archive()) is None:
-            raise InputError(
-                f"{self.path} has no elites. Only map-elites keeps them, from the end of its first "
-                "generation; a run taken from a study gets them back when it is resumed"
-            )
-        return archive
+        """The same, or an error. A study keeps no elites, so its runs are evolved again."""
+        if (archive := self.archive()) is not None:
+            return archive
+        settings, latest = self.experiment.algorithm, self.latest()
+        if not isinstance(settings, MapElitesSettings):
+            raise InputError(f"{self.path} has no elites. Only map-elites keeps them")
+        if not latest.generation:
+            raise InputError(f"{self.path} has no elites yet: its first generation is unfinished")
+        evolution = Evolution(self.experiment)
+        if self.is_repeatable and evolution.repeat(self.experiment.simulation(), latest):
+            return Archive.from_state(settings, evolution.algorithm.state())
+        raise InputError(
+            f"{self.path} came from a study, which keeps no elites, and they cannot be worked out "
+            "again here; run that experiment and seed with `khevo evolve`"
+        )
 
-    def elite(self, **measures: float) -> Elite:
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether it can be evolved again, with neither a robot nor a user's code."""
+        experiment = self.experiment
+        return not (self.port or experiment.task.fitness or experiment.algorithm.name == "external")
+
+    def elite(self, /, **measures: float) -> Elite:
         """The elite nearest to these measures."""
         archive = self.needed_archive()
         row = archive.nearest(**measures)
