@@ -66,7 +66,7 @@ def test_a_lock_is_waited_out_and_shown(sql, capsys):
             outsider.executescript(sql)
             note(notes, 1)
             wait_until(lambda: "locked" in capsys.readouterr().err)
-            wait_until(lambda: display.status().phase == "waiting")
+            wait_until(lambda: display.status().phase == "paused")
         note(notes, 2)
     assert notes.saved and numbers() == [1, 2]
 

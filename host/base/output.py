@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
+UNREAD_PIPE = (errno.EPIPE, errno.EINVAL) if sys.platform == "win32" else (errno.EPIPE,)
+
 
 class OutputFailed(OSError):
     """Standard output takes no more."""
@@ -40,7 +42,7 @@ class _Output:
         try:
             yield
         except OSError as error:
-            unread = error.errno == (errno.EINVAL if sys.platform == "win32" else errno.EPIPE)
+            unread = error.errno in UNREAD_PIPE
             self._failure = (BrokenPipeError if unread else OutputFailed)(*error.args)
             with open(os.devnull, "wb") as nothing:  # noqa: PTH123 (a name, and no path)
                 os.dup2(nothing.fileno(), self._stream.fileno())  # Python flushes it again at exit

@@ -214,7 +214,7 @@ class Writer:
         """For this process's own displays, since the file cannot tell them."""
         if self._waiting and (trouble := self._trouble):
             return replace(
-                self.status, phase="waiting", message=trouble.trouble, heartbeat=time.time()
+                self.status, phase="paused", message=trouble.trouble, heartbeat=time.time()
             )
         return None
 
