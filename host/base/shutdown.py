@@ -124,7 +124,9 @@ class Shutdown:
             self._ear, self._bell = socket.socketpair()
             self._ear.setblocking(True)
             self._bell.setblocking(False)
-            self._previous_bell = signal.set_wakeup_fd(self._bell.fileno())
+            self._previous_bell = signal.set_wakeup_fd(
+                self._bell.fileno(), warn_on_full_buffer=False
+            )
             for number in SIGNALS:
                 handler = signal.getsignal(number)
                 # nohup's choice stands. A script's background job ignores SIGINT by accident.

@@ -56,6 +56,9 @@ def _run(words: list[str]) -> int:
     try:
         with standard_streams():
             arguments = _parser(words[0] if words else "").parse_args(words)
+            from ..algorithms.cma_es import import_quickly  # only now: --help needs no NumPy
+
+            import_quickly()
             arguments.run(arguments)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT

@@ -60,7 +60,9 @@ class Status(msgspec.Struct, frozen=True, kw_only=True):
         if self.host == platform.node() and not _process_exists(self.process):
             return replace(self, phase="dead", message="its process is gone")
         if (silence := time.time() - self.heartbeat) > SILENCE_SECONDS:
-            return replace(self, phase="dead", message=f"no sign of life for {duration(silence)}")
+            causes = "it may be suspended, or waiting to write"
+            message = f"no sign of life for {duration(silence)}; {causes}"
+            return replace(self, phase="dead", message=message)
         return self
 
     def seconds_left(self, share: float) -> float | None:
