@@ -15,10 +15,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..algorithms.cma_es import import_quickly
     from ..api.evolving import evolve
 
-    import_quickly()
     evolve(
         arguments.experiment,
         options.changes(arguments),
