@@ -48,7 +48,7 @@ def test_the_built_in_studies_load(name):
         (BUDGETS, "--set stop.generations=5", "beside `budgets`"),
         (BUDGETS + "set.stop.generations = 5", "", "reach no run"),
         (BUDGETS + group("a", "budgets.generations = [3]"), "", "every group has its own"),
-        ('budgets.robot_minutes = [1]\nset.task.name = "function"', "", "never reached"),
+        ('budgets.robot_minutes = [1]\nset.task.name = "function"', "", "stop.robot_minutes"),
         (group("short", "set.task.steps = 30") + group("long"), "--set task.steps=50", "untrue"),
         (
             'vary.experiment = ["salomon-constrained", "salomon-unconstrained"]',

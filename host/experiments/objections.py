@@ -8,12 +8,15 @@ from collections.abc import Callable, Container, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from ..base.errors import InputError
+from ..base.text import suggestion
+from ..tasks.driving.measuring import ON_A_PORT
 from .catalogue import EXPERIMENTS
 
 if TYPE_CHECKING:
     from .schema import Experiment
 
 IDLE = " has no effect"  # after its key, this marks an objection as one that does no harm
+OTHER_STOPS = "give stop.generations or stop.evaluations"
 
 
 class IdleKeys(InputError):
@@ -58,6 +61,29 @@ def _is_meant(key: str, objection: str, origins: Mapping[str, str]) -> bool:
     return not any(origins[other] != origins[key] for other in later if other in named)
 
 
+def refuse_evolution(experiment: "Experiment", on_a_port: bool) -> None:
+    """Refuse a search that could not reach its end. Its task may still serve another optimiser."""
+    task, stop = experiment.task, experiment.stop
+    if not (task.HAS_ROBOT or stop.generations or stop.evaluations or stop.nominal_evaluations):
+        raise InputError(
+            f"stop.robot_minutes is never reached: the {task.name} task has no robot; {OTHER_STOPS}"
+        )
+    wanted = experiment.algorithm.wanted_measures
+    if wanted and not task.fitness:  # a user's function may give any measure
+        known = [
+            *experiment.simulation().measure_names,
+            *sorted(getattr(task, "idle_measures", ())),
+        ]
+        known = [name for name in known if not on_a_port or name in ("fitness", *ON_A_PORT)]
+        for name in wanted:
+            if name not in known:
+                where = "on a port" if on_a_port else "in this task"
+                raise InputError(
+                    f"algorithm.axes: there is no measure {name!r} {where}. "
+                    + suggestion(name, known)
+                )
+
+
 def objections(experiment: "Experiment") -> Iterator[str]:
     yield from experiment.task.objections(experiment.setup)
     yield from experiment.algorithm.objections()
@@ -76,9 +102,6 @@ def _to_the_start(experiment: "Experiment") -> Iterator[str]:
 def _to_the_stop(experiment: "Experiment") -> Iterator[str]:
     task, minutes = experiment.task, experiment.stop.robot_minutes
     if minutes and not task.HAS_ROBOT:
-        yield (
-            f"stop.robot_minutes is never reached, since the {task.name} task has no robot; "
-            "give stop.generations or stop.evaluations"
-        )
+        yield f'stop.robot_minutes has no effect with task.name = "{task.name}"; {OTHER_STOPS}'
     if minutes and experiment.spent_seconds >= 60 * minutes:
         yield "spent_seconds uses up stop.robot_minutes before the first generation; raise that"

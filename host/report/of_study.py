@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from ..base.errors import InputError
+from ..experiments.template import template
 from ..studies import Study
 from ..studies.extraction import champion_in
 from ..studies.plan import factor_text
 from ..studies.summary import Cell, all_cells, failure_lines, median_seed, shown_measures
-from .champion_figures import champions_figure
-from .document import Heading, Plot, Report, Table
+from .champion_figures import CHAMPIONS_CAPTION, champions_figure
+from .document import Finding, Heading, Listing, Plot, Report, Table
 from .statistics import (
     FITNESS_MEASURES,
     Comparison,
@@ -21,7 +22,7 @@ from .statistics import (
     levels_of,
     pairs_in,
 )
-from .study_curves import Curve, curves_figure, curves_of
+from .study_curves import CURVES_CAPTION, Curve, curves_figure, curves_of
 from .study_figures import advantage_figure, boxes_along, boxes_by_condition
 from .study_findings import finding
 from .study_tables import comparison_row, settings_rows, spreadsheets, summary_rows
@@ -47,19 +48,24 @@ def study_report(study: Study) -> tuple[Report, list[Comparison]]:
     curves = {cell.number: curves_of(study, cell.number) for cell in cells if not cell.budget}
     report = Report(plan.name, spreadsheets=spreadsheets(study, cells, comparisons, curves))
     report.parts += [
-        *(finding(members, by_section.get(name, [])) for name, members in sections.items()),
+        *(
+            Finding(finding(members, by_section.get(name, [])))
+            for name, members in sections.items()
+        ),
         *filter(None, [plan.description]),
         f"{study.done_count():,} of {plan.run_count:,} runs, on seeds from {plan.first_seed}.",
         *failure_lines(study),
     ]
     for index, (section, members) in enumerate(sections.items(), 1):
         compared, prefix = by_section.get(section, []), f"{index}-" if len(sections) > 1 else ""
+        first = members[0].condition
         report.parts += [
             Heading(section or "Results"),
-            Table("Medians over seeds", summary_rows(members)),
             *(p._replace(name=prefix + p.name) for p in _plots(study, members, compared, curves)),
+            Table("Medians over seeds", summary_rows(members)),
             *_comparison_tables(members, compared),
             Table("Settings that differ", settings_rows(members)),
+            Listing(f"All the settings of {first.label}", template(first.experiment)),
         ]
     report.parts += [Heading("Method"), METHOD, Table("What wrote this study", study.versions)]
     return report, comparisons
@@ -70,7 +76,8 @@ def _comparison_tables(cells: list[Cell], comparisons: list[Comparison]) -> Iter
     labels |= shown_measures(cells)
     for measure, members in grouped(comparisons, lambda comparison: comparison.measure).items():
         if any(c.p_value < 1 or c.difference for c in members) or measure in FITNESS_MEASURES:
-            yield Table(f"Comparisons of {labels[measure]}", [comparison_row(c) for c in members])
+            rows = [comparison_row(comparison) for comparison in members]
+            yield Table(f"Comparisons of {labels[measure]}", rows, measure != cells[-1].headline)
 
 
 def _plots(
@@ -85,12 +92,12 @@ def _plots(
     if across and len({cell.number for cell in cells}) > MOST_CURVES:
         middle = sorted(levels[across])[(len(levels[across]) - 1) // 2]
         drawn = [cell for cell in cells if cell.condition.factors[across] == middle]
-        where = f", at {factor_text(across, middle)}"
+        where = f" at {factor_text(across, middle)}"
     numbers = list(dict.fromkeys(cell.number for cell in drawn))
     if len(numbers) > MOST_CURVES:
         drawn = [cell for cell in drawn if cell.number in numbers[:MOST_CURVES]]
-        where += f", for the first {MOST_CURVES} conditions"
-    caption = f"Median fitness and quartiles{where}. Lines: stored. Circles: re-tested."
+        where += f" for the first {MOST_CURVES} conditions"
+    caption = f"{CURVES_CAPTION} Shown{where}." if where else CURVES_CAPTION
     yield Plot("curves", caption, partial(curves_figure, drawn, curves))
 
     others = [key for key in levels if key != across]
@@ -107,7 +114,8 @@ def _plots(
         for first in range(0, min(len(shown), MOST_BOXES * MOST_BUDGET_FIGURES), MOST_BOXES):
             draw = partial(boxes_by_condition, shown[first : first + MOST_BOXES], budgets > 1)
             at = "" if budgets > 1 else f", at {shown[0].budget_text}"
-            yield Plot(f"boxes-{first // MOST_BOXES + 1}", f"Fitness over seeds{at}.", draw)
+            caption = f"Each measure over seeds{at}: median, quartiles and Tukey's whiskers."
+            yield Plot(f"boxes-{first // MOST_BOXES + 1}", caption, draw)
 
     finals = [c for c in cells if c.is_last and c.condition.experiment.task.HAS_ROBOT]
     finals.sort(key=lambda cell: -(cell.median(cell.headline) or 0))
@@ -117,8 +125,7 @@ def _plots(
         for seed in [median_seed(study, cell.number)]
     ]
     if champions:
-        caption = "The median run of the best conditions: its trail, blue to red, and its weights."
-        yield Plot("champions", caption, partial(champions_figure, champions))
+        yield Plot("champions", CHAMPIONS_CAPTION, partial(champions_figure, champions))
 
 
 def _advantage(

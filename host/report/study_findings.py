@@ -32,7 +32,7 @@ def finding(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> str:
 
 def _figures(cell: Cell, measure: str) -> str:
     others = [
-        in_words(name, cell.median(name) or 0) + (" (estimated)" if name in cell.estimated else "")
+        in_words(name, cell.median(name) or 0, cell.on_a_port)
         for name in worth_showing(cell.measure_names)
     ]
     figure = f"{number(cell.median(measure) or 0)} after {cell.budget_text}"

@@ -1,6 +1,7 @@
 """A study's tables: for the page, and as spreadsheets."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 
 import msgspec
 
@@ -10,6 +11,7 @@ from ..export.spreadsheets import Rows
 from ..studies import Condition, Study
 from ..studies.plan import factor_text
 from ..studies.summary import Cell, shown_measures
+from ..tasks.measures import in_figures
 from .statistics import FITNESS_MEASURES, Comparison, interval, resampled_medians
 from .study_curves import Curve
 
@@ -17,8 +19,13 @@ LONGEST_SETTING = 40
 MOST_SETTINGS = 16  # another task or robot changes dozens; those that the study names come first
 
 
-def _with_interval(value: float, low: float, high: float) -> str:
-    return number(value) if low == high else f"{number(value)} ({number(low)} to {number(high)})"
+def _with_interval(measure: str, value: float, low: float, high: float) -> str:
+    middle, least, most = (_figure(measure, each) for each in (value, low, high))
+    return middle if low == high else f"{middle} ({least} to {most})"
+
+
+def _figure(measure: str, value: float) -> str:
+    return number(value) if measure in FITNESS_MEASURES else in_figures(measure, value)
 
 
 def _interval(cell: Cell, measure: str) -> tuple[float, float] | None:
@@ -28,7 +35,7 @@ def _interval(cell: Cell, measure: str) -> tuple[float, float] | None:
 def _median_text(cell: Cell, measure: str) -> str | None:
     if (median := cell.median(measure)) is None:
         return None
-    return _with_interval(median, *(_interval(cell, measure) or (median, median)))
+    return _with_interval(measure, median, *(_interval(cell, measure) or (median, median)))
 
 
 def summary_rows(cells: Sequence[Cell]) -> list[dict[str, object]]:
@@ -54,7 +61,9 @@ def comparison_row(comparison: Comparison) -> dict[str, object]:
     return {
         "first": f"{first.condition.label}, {first.budget_text}",
         "second": against,
-        "difference": _with_interval(comparison.difference, comparison.low, comparison.high),
+        "difference": _with_interval(
+            comparison.measure, comparison.difference, comparison.low, comparison.high
+        ),
         "p": f"{comparison.adjusted_p:.2g}",
         "A12": f"{comparison.a12:.2f}",
     }
@@ -77,8 +86,11 @@ def settings_rows(cells: Sequence[Cell]) -> list[dict[str, object]]:
 
 def _settings(condition: Condition) -> dict[str, str]:
     stages = {key: stage.name for key, stage in condition.stages.items()}
-    table = msgspec.to_builtins(condition.twin or condition.experiment)
+    experiment = condition.twin or condition.experiment
+    table = msgspec.to_builtins(experiment)
     del table["name"], table["description"]
+    for key in ("robot", "arena"):  # whose defaults would be left out
+        table[key] = (part := getattr(experiment, key)) and asdict(part)
     flat = stages | ({"calibrate": condition.calibrate} if condition.twin else {})
     for key, value in table.items():
         inner = value.items() if isinstance(value, dict) else [("", value)]

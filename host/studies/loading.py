@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
+from ..base import given
 from ..base.errors import InputError
 from ..base.files import read_toml
 from ..base.validation import validate
@@ -129,8 +130,8 @@ class _Planner:
         for values in product(*axes.values()):
             chosen = dict(zip(axes, values, strict=True))
             varied = self._layer({key: v for key, v in chosen.items() if key != "experiment"})
-            given = [*own_set, *overrides, *varied]
-            refuse_overlaps([*self._set, *given], ["seed"], "is the study's; give `first_seed`")
+            nearer = [*own_set, *overrides, *varied]
+            refuse_overlaps([*self._set, *nearer], ["seed"], "is the study's; give `first_seed`")
             refuse_overlaps(
                 [*own_set, *overrides],
                 [change.key for change in varied],
@@ -139,7 +140,7 @@ class _Planner:
             layers = [self._set, own_set, *self._overrides, varied]
             ending = []
             if budgets:
-                refuse_overlaps(given, ["stop"], "has no effect beside `budgets`; keep one")
+                refuse_overlaps(nearer, ["stop"], "has no effect beside `budgets`; keep one")
                 layers[0] = [change for change in self._set if change.section != "stop"]
                 ending = [self._layer({"stop": msgspec.to_builtins(budgets.stops[-1])})]
             reference = chosen.get("experiment") or group.experiment or file.experiment
@@ -217,10 +218,18 @@ class _Planner:
 
     def _check_stages(self, condition: Condition) -> None:
         experiment, after, twin = condition.experiment, condition.after, condition.twin
+        for stage in condition.stages.values():
+            if given.MARK in msgspec.json.encode([stage.task, stage.controller]).decode():
+                raise self._refusal(
+                    "a study's workers load code from files, and cannot reach an object of this "
+                    'program; put the function in one, and set task.fitness = "FILE.py:FUNCTION"'
+                )
         if (twin or condition.robot_tolerance) and experiment.robot is None:
             raise self._refusal("twin and robot_tolerance need a task with a [robot]")
         if twin and (twin.robot is None or twin.network != experiment.network):
             raise self._refusal("twin: its task and network must be the experiment's")
+        if twin and getattr(twin.task, "reset", None) == "prompt":
+            raise self._refusal("twin: nobody can answer a prompt in a study; remove task.reset")
         if twin and any(
             getattr(twin.task, key, None) != getattr(experiment.task, key, None)
             for key in ("fitness", "reward")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ..base.errors import InputError
 from ..base.text import say
 from ..experiments import Stop
+from ..experiments.objections import refuse_evolution
 from ..runs import Run
 from ..runs.evolution import Evolution
 from ..runs.same_code import agree as agree
@@ -34,6 +35,7 @@ def load_functions(plan: Plan, port: str | None) -> Functions:
                 )
         for key, stage in condition.stages.items():
             wired = key == "twin" or (key == "experiment" and bool(port))
+            refuse_evolution(stage, on_a_port=key == "experiment" and bool(port))
             if (reference := stage.task.fitness) and (reference, wired) not in checked:
                 checked.add((reference, wired))
                 if fitness := stage.load_fitness(on_a_port=wired):

@@ -8,9 +8,9 @@ from ..experiments import Ancestor, Experiment
 from ..runs.champions import Champion
 from ..runs.evolution import Generation
 from ..tasks import Retest, Simulation
+from ..tasks.measures import TOTAL
 
 SETTLING_STEPS = 10  # the wheels are still speeding up
-TOTAL = "total_"  # begins the name of a measure that was added up over a whole run
 
 
 class Result(NamedTuple):

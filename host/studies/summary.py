@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from ..base.errors import InputError
 from ..tasks import describe, estimated_among, worth_showing
 from .plan import Condition, budget_text
-from .results import TOTAL
 from .store import ALWAYS_COLUMNS, Study
 
 TYPICAL_BAND = 0.2  # Salomon (4): other runs lie within 20% of the typical one
@@ -49,7 +48,7 @@ class Cell:
     def estimated(self) -> list[str]:
         """A twin's finalists are picked over a cable too, but its re-test is offline."""
         wired = self.named if self.on_a_port else self.search_names if self.condition.twin else []
-        return [name for name in wired if estimated_among([name.removeprefix(TOTAL)])]
+        return estimated_among(wired)
 
     def label(self, measure: str) -> str:
         label = describe(measure).label

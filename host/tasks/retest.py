@@ -11,12 +11,15 @@ from .measures import estimated_among
 # Student's t at 97.5%, for 1 to 4 degrees of freedom, where the series below is loose.
 SMALL_SAMPLE_T = (12.7062, 4.3027, 3.1824, 2.7764)
 NORMAL_975 = 1.959964
+# Trials tend to go well or badly, with little between. A few may all go one way, and then the
+# interval is too narrow: on phototaxis it covers 74% of the time with 3, 87% with 5, 94% with 10.
+FEWEST_FOR_95 = 10
 
 
 class Retest(NamedTuple):
     trials: int
     mean: float
-    low: float | None  # the 95% interval of the mean; one trial has none
+    low: float | None  # Student's 95% interval of the mean; one trial has none
     high: float | None
     measures: Mapping[str, float] = {}  # the means of the others, which are attributes too
     port: str | None = None  # None: offline
@@ -25,6 +28,11 @@ class Retest(NamedTuple):
         if name not in self.measures:
             raise AttributeError(f"this re-test has no {name!r}; it has {', '.join(self.measures)}")
         return self.measures[name]
+
+    @property
+    def rough(self) -> bool:
+        """Whether there were too few trials for the interval to deserve its 95%."""
+        return self.trials < FEWEST_FOR_95
 
     @property
     def estimated(self) -> list[str]:
@@ -48,7 +56,7 @@ def summarise(measures: Mapping[str, NDArray[Any]], port: str | None = None) -> 
 
 
 def student_t_975(freedom: int) -> float:
-    """Abramowitz and Stegun 26.7.5, within 0.1%. SciPy is an extra, and slow to import."""
+    """Abramowitz and Stegun 26.7.5, within 0.2%. SciPy is an extra, and slow to import."""
     if freedom <= len(SMALL_SAMPLE_T):
         return SMALL_SAMPLE_T[freedom - 1]
     z = NORMAL_975

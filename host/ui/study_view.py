@@ -17,6 +17,7 @@ from ..base.text import duration, number, printable
 from ..runs import Status
 from ..studies import Study
 from ..studies.summary import all_cells, failure_lines, shown_measures
+from ..tasks.measures import in_figures
 from .charts import range_bar
 from .dashboard import header
 from .lines import json_line
@@ -167,9 +168,14 @@ def result_rows(study: Study) -> list[dict[str, object]]:
             "budget": cell.budget_text,
             "runs": len(cell.columns["seed"]),
         }
-        | {measures[name]: cell.median(name) for name in known}
+        | {measures[name]: _shown(name, cell.median(name)) for name in known}
         for cell in cells
     ]
+
+
+def _shown(measure: str, median: float | None) -> object:
+    is_fitness = measure in ("retested", "stored")
+    return median if median is None or is_fitness else in_figures(measure, median)
 
 
 def print_results(study: Study) -> None:
