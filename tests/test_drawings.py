@@ -76,7 +76,7 @@ def test_an_svg_keeps_its_pages_units_or_takes_the_width_given():
         '<flowRoot><flowRegion><rect width="9" height="9"/></flowRegion></flowRoot>',
         '<text x="1" y="9">start</text><image width="9" height="9" xlink:href="photo.jpg"/>',
         '<rect width="400" height="300" fill="white"/>',
-        '<path d="M 0,0 9,9"/>',
+        '<path d="M 0,0 9,9"/><path stroke="red"/>',
     ],
 )
 def test_what_is_not_seen_as_a_shape_is_no_wall(unseen):
@@ -229,6 +229,8 @@ HATCHING = "\n".join(f"{x / 2} 0 {x / 2} 400" for x in range(400))
         ("a.svg", PAGE.format('<path stroke="red" d="M 0,0 L 5"/>'), 600, "malformed"),
         ("a.svg", PAGE.format(f'<g clip-path="url(#c)">{FRAME}</g>'), 600, "release it"),
         ("a.svg", PAGE.format('<g id="g"><use href="#g"/></g>'), 600, "contains itself"),
+        ("a.svg", PAGE.format('<path stroke="red" d="z"/>'), 600, "malformed"),
+        ("a.svg", PAGE.format('<circle r="2em"/>'), 600, "depends on a font"),
         ("a.svg", clones(40), 600, "50,000 objects"),
         ("a.svg", PAGE.format(FRAME), 0.6, "0.6 by 0.4 mm"),
         ("a.svg", PAGE.format(FRAME), -1, "above 0"),

@@ -46,18 +46,34 @@ def fit(
     if sketch.has_curves or sketch.pixel:
         # A tolerance of one pixel straightens the stairs of a slanting wall.
         tolerance_mm = min(max(FINE_TOLERANCE_MM, sketch.pixel * unit_mm), radius_mm / 4)
+    walls, tolerance_mm = _finest_fit(lines, cylinders, tolerance_mm, radius_mm, reach_mm)
+    points = (tuple((x, y) for x, y in wall.tolist()) for wall in walls)
+    return Drawing(tuple(points), tuple(cylinders), tolerance_mm)
+
+
+def _finest_fit(
+    lines: Sequence[Line],
+    cylinders: Sequence[Circle],
+    tolerance_mm: float,
+    radius_mm: float,
+    reach_mm: float,
+) -> tuple[list[Line], float]:
+    """The walls at the least tolerance, from this one up, at which they fit; and that tolerance."""
     coarsest_mm = radius_mm / 2  # beyond this, a gap could open that lets the robot through
-    while True:
+    coarsest = None
+    while tolerance_mm < coarsest_mm or coarsest is None:
         walls = _simplified(lines, tolerance_mm)
-        if not (excess := _excess(walls, cylinders, radius_mm + reach_mm)):
-            points = (tuple((x, y) for x, y in wall.tolist()) for wall in walls)
-            return Drawing(tuple(points), tuple(cylinders), tolerance_mm)
-        if tolerance_mm >= coarsest_mm:
-            raise Unusable(
-                f"even when simplified by {tolerance_mm:g} mm, {excess}; erase lettering, hatching "
-                "and specks, or check arena.width_mm"
-            )
-        tolerance_mm = min(max(2 * tolerance_mm, FINE_TOLERANCE_MM), coarsest_mm)
+        if not _excess(walls, cylinders, radius_mm + reach_mm):
+            return walls, tolerance_mm
+        if coarsest is None:  # tried at once, so that a hopeless drawing is refused quickly
+            coarsest = _simplified(lines, coarsest_mm)
+            if excess := _excess(coarsest, cylinders, radius_mm + reach_mm):
+                raise Unusable(
+                    f"even when simplified by {coarsest_mm:g} mm, {excess}; erase lettering, "
+                    "hatching and specks, or check arena.width_mm"
+                )
+        tolerance_mm = max(2 * tolerance_mm, FINE_TOLERANCE_MM)
+    return coarsest, coarsest_mm
 
 
 def _in_mm(sketch: Sketch, width_mm: float | None) -> tuple[list[Line], list[Circle], float]:

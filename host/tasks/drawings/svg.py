@@ -19,11 +19,30 @@ MAX_PATH_CHARACTERS = 4_000_000
 CURVE_SAMPLES = np.linspace(0, 1, 129)[1:]
 MM_IN_A_PIXEL = 25.4 / 96
 NEVER_DRAWN = {"marker", "mask", "symbol", "flowRoot", "metadata", "foreignObject"}
+GEOMETRY = {"x", "y", "x1", "y1", "x2", "y2", "cx", "cy", "r", "rx", "ry", "width", "height"}
 NAMESPACE = "{http://www.w3.org/2000/svg}"
 
 
 def read_svg(path: Path) -> Sketch:
-    document, has_scale = _parse(path)
+    root = _parse(path)
+    has_scale = re.search(r"(mm|cm|in|pt|pc)\s*$", root.get("width", ""))
+    try:
+        _check_size(root)
+        _prepare(root)
+        text = io.BytesIO(ElementTree.tostring(root))
+        document = svg.SVG.parse(text, reify=False, on_error="raise")
+        if not isinstance(document, svg.SVG):
+            raise Unusable("the whole drawing is hidden")
+        return _sketch(document, MM_IN_A_PIXEL if has_scale else None)
+    except RecursionError:
+        raise Unusable("its groups are nested too deeply, or a clone contains itself") from None
+    except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError):  # svgelements'
+        raise Unusable(
+            "a path or a transform in it is malformed; open it in Inkscape and save it again"
+        ) from None
+
+
+def _sketch(document: svg.SVG, unit_mm: float | None) -> Sketch:
     to_y_up = svg.Matrix(1, 0, 0, -1, 0, document.height)
     lines: list[Line] = []
     circles: list[Circle] = []
@@ -51,31 +70,17 @@ def read_svg(path: Path) -> Sketch:
             "it has no visible lines or shapes. Hidden layers, text and embedded pictures do not "
             "count; give a picture as a file of its own"
         )
-    return Sketch(lines, MM_IN_A_PIXEL if has_scale else None, circles, has_curves)
+    return Sketch(lines, unit_mm, circles, has_curves)
 
 
-def _parse(path: Path) -> tuple[svg.SVG, bool]:
-    """The document, and whether its page has a size in real units."""
+def _parse(path: Path) -> ElementTree.Element:
     try:
         root = ElementTree.parse(path).getroot()
     except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise Unusable(f"this is not a whole SVG file ({error}); save it again") from None
     if root.tag.removeprefix(NAMESPACE) != "svg":
         raise Unusable("this is XML, but not SVG; save it as SVG")
-    try:
-        _check_size(root)
-        _hide_templates(root)
-        text = io.BytesIO(ElementTree.tostring(root))
-        document = svg.SVG.parse(text, reify=False, on_error="raise")
-    except RecursionError:
-        raise Unusable("its groups are nested too deeply, or a clone contains itself") from None
-    except (ValueError, TypeError, IndexError, AttributeError, ArithmeticError):
-        raise Unusable(
-            "a path or a transform in it is malformed; open it in Inkscape and save it again"
-        ) from None
-    if not isinstance(document, svg.SVG):
-        raise Unusable("the whole drawing is hidden")
-    return document, bool(re.search(r"(mm|cm|in|pt|pc)\s*$", root.get("width", "")))
+    return root
 
 
 def _check_size(root: ElementTree.Element) -> None:
@@ -97,9 +102,16 @@ def _check_size(root: ElementTree.Element) -> None:
         )
 
 
-def _hide_templates(root: ElementTree.Element) -> None:
-    """svgelements would draw an arrowhead or a symbol where it is defined, unless in <defs>."""
+def _prepare(root: ElementTree.Element) -> None:
+    """Head off what svgelements would misread."""
     for parent in list(root.iter()):
+        tag = parent.tag.removeprefix(NAMESPACE)
+        if tag == "path":
+            parent.attrib.setdefault("d", "")
+        for key in GEOMETRY & parent.attrib.keys() if tag not in ("text", "tspan") else ():
+            if re.search(r"\d(em|ex)\b", parent.attrib[key]):
+                raise Unusable(f"the {key} of a <{tag}> depends on a font; give it in mm or px")
+        # It would draw an arrowhead or a symbol where that is defined, unless in <defs>.
         for place, child in enumerate(parent):
             if child.tag.removeprefix(NAMESPACE) in NEVER_DRAWN:
                 parent[place] = ElementTree.Element(f"{NAMESPACE}defs")
