@@ -84,6 +84,13 @@ def test_a_scene_turns_the_robots_parts_with_it():
     assert scene.contacts().tolist() == [[500, 300], [500, 700]]
 
 
+def test_a_scene_with_no_walls_holds_its_whole_trail():
+    scene = straight_on()
+    assert scene.corners == ((0, 0), (1000, 1000))
+    small = replace(scene, corners=((450, 50), (550, 150)))
+    assert small.with_poses(scene.poses, scene.trace).corners == ((400, 0), (600, 1000))
+
+
 def test_a_trail_shows_its_time_its_scale_and_the_contacts_that_were_scored(run):
     champion = champion_of(run)
     picture = shapes.still(champion.scene())

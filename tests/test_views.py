@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import khevo
-from khevo.host.runs.champions import champion_of
+from khevo.host.runs.champions import Champion, champion_of
 from khevo.host.runs.evolution import Generation
 from khevo.host.tasks import Retest
 from khevo.host.ui.elites import varied_elites
@@ -17,7 +17,7 @@ from khevo.host.ui.hidden_units import hidden_activity
 from khevo.host.ui.lines import plain_line
 from khevo.host.ui.robot_view import sensor_rows
 from khevo.host.ui.summary import retest_sentence
-from support import Terminal, settings
+from support import Terminal, experiment, settings
 
 
 def test_contacts_show_wherever_a_run_does(cli):
@@ -67,10 +67,12 @@ def test_any_sensors_fit_their_box(count, full_scale):
 
 @pytest.mark.parametrize("name", ["lamp", "phototaxis", "homing"])
 def test_the_hidden_units_shown_are_those_that_drove_the_wheels(name):
-    controller = {"name": "three-layer", "hidden": 3}
-    changes = {"controller": controller, "stop.generations": 10, "retest_trials": 0}
-    champion = champion_of(khevo.evolve(name, changes, seed=1))
-    trace, terminals = champion.scene().trace, champion.experiment.terminals
+    changed = experiment({"controller": {"name": "three-layer", "hidden": 3}}, name)
+    drawn = np.random.default_rng(1).normal(0, 3, (30, changed.network.weight_count)).astype("f4")
+    champions = [Champion(changed, weights) for weights in drawn]
+    trials = [(each, each.scene(trial).trace) for trial, each in enumerate(champions)]
+    champion, trace = max(trials, key=lambda trial: np.ptp(trial[1].command, axis=1).max())
+    terminals = changed.terminals
     hidden = np.array([*hidden_activity(champion, trace).values()])
     wheels = np.array(champion.neurons[-2:])
     drive = np.tanh((wheels[:, :1] + wheels[:, 1:] @ hidden) / 2)

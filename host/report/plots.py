@@ -12,7 +12,7 @@ from ...protocol.timing import PERIOD_S
 from ...sim import Arena, Profile, Trace
 from ..base.errors import InputError
 from ..base.text import suggestion
-from ..export.shapes import still
+from ..export.shapes import CONTACT, still
 from ..runs import Run
 from ..runs.champions import Champion
 from ..studies import Study
@@ -101,8 +101,8 @@ def plot_trace(
     touching = one.contact[0] > 0 if "contact" in one.channels else np.zeros(len(values), bool)
     if name == "pose":
         ax.plot(*values[:, :2].T)
-        ax.plot(*values[touching, :2].T, "x", color="#d7191c")
-        ax.set(xlabel="x", ylabel="y", aspect="equal")
+        ax.plot(*values[touching, :2].T, "x", color=CONTACT)
+        ax.set(xlabel="x position", ylabel="y position", aspect="equal")
         return ax
     seconds = np.arange(len(values)) * period_s
     for number, column in enumerate(values.T):
@@ -110,7 +110,9 @@ def plot_trace(
     if touching.any():
         spans = [(start, period_s) for start in seconds[touching]]
         full_height = ax.get_xaxis_transform()
-        ax.broken_barh(spans, (0, 1), transform=full_height, color="#f7d1d2", lw=0, label="contact")
+        ax.broken_barh(
+            spans, (0, 1), transform=full_height, color=CONTACT, alpha=0.2, lw=0, label="contact"
+        )
     ax.set_xlabel("time (s)")
     ax.set_ylabel(about.axis, parse_math=False)
     if (values.shape[1] > 1 or touching.any()) and values.shape[1] <= MOST_NAMED_LINES:
@@ -125,7 +127,7 @@ def plot_study(
     cells = list({cell.number: cell for cell in _cells(study, section)}.values())
     known = dict.fromkeys(name for cell in cells for name in cell.columns if len(cell.values(name)))
     measure = _chosen("measure", measure or telling_fitness(cells)[0], known)
-    return draw_boxes(_axes(ax), [Row(label(c.condition.title), c) for c in cells], measure)
+    return draw_boxes(_axes(ax), [Row(_name(cell, cells), cell) for cell in cells], measure)
 
 
 def plot_study_curves(
@@ -139,9 +141,9 @@ def plot_study_curves(
     for number, budgets in enumerate(drawer.conditions):
         drawer.draw_stored(ax, budgets[0], colour(number), quartiles=True)
         drawer.draw_retested(ax, budgets, colour(number))
-        ax.plot([], [], color=colour(number), label=f" {label(budgets[0].condition.title)}")
+        ax.plot([], [], color=colour(number), label=f" {_name(budgets[0], cells)}")
     drawer.finish(ax)
-    for text in ax.legend().get_texts():
+    for text in ax.legend(fontsize="small").get_texts():
         text.set_parse_math(False)
     return ax
 
@@ -153,6 +155,11 @@ def _cells(study: Study, section: str | None) -> list[Cell]:
         return cells
     _chosen("section", section, dict.fromkeys(cell.condition.section for cell in cells))
     return [cell for cell in cells if cell.condition.section == section]
+
+
+def _name(cell: Cell, cells: Collection[Cell]) -> str:
+    one_section = all(other.condition.section == cell.condition.section for other in cells)
+    return label(cell.condition.label if one_section else cell.condition.title)
 
 
 def _chosen(kind: str, name: str, known: Collection[str]) -> str:

@@ -73,7 +73,13 @@ class Scene:
     variant: str = ""  # what sets this kind of trial apart, such as "light on the left"
 
     def with_poses(self, poses: ArrayLike, trace: Trace | None = None) -> "Scene":
-        return replace(self, poses=np.asarray(poses, np.float64), trace=trace)
+        """Where no wall keeps a recorded trial in, the scene grows to hold it."""
+        poses, (low, high) = np.asarray(poses, np.float64), self.corners
+        places, margin = poses[:, :2], 2 * self.robot_radius
+        if trace is not None and ((places < low) | (places > high)).any():
+            low = tuple(np.minimum(low, places.min(axis=0) - margin).tolist())
+            high = tuple(np.maximum(high, places.max(axis=0) + margin).tolist())
+        return replace(self, corners=(low, high), poses=poses, trace=trace)
 
     def reading(self, channel: str, step: int) -> NDArray[np.float32]:
         """A channel's values at one step; none if it was not recorded."""

@@ -32,7 +32,7 @@ def run_html(run: Run) -> str:
     finding, *details = result_lines(run)
     shown = one_to_picture(run) if run.latest().generation else None
     scene = shown.scene() if shown else None
-    caption = f"A simulated trial of {shown.which}:" if shown and scene else ""
+    caption = f"A simulated trial ({shown.which}):" if shown and scene else ""
     return _block(finding, [*details, f"Recorded in {run.path}.", caption], _trail(scene))
 
 
@@ -82,7 +82,6 @@ def trace_html(trace: Trace) -> str:
             "what it is": describe_channel(name).axis,
             "values": values.shape[1],
             "least": float(values.min()),
-            "mean": float(values.mean()),
             "most": float(values.max()),
         }
         for name in trace.channels
@@ -115,7 +114,7 @@ def _champion_facts(champion: Champion) -> str:
 
 def _arena_facts(arena: Arena) -> str:
     (left, bottom), (right, top) = arena.bounds_mm
-    parts = {"wall": arena.walls, "cylinder": arena.cylinders, "light": arena.lights}
+    parts = {"cylinder": arena.cylinders, "light": arena.lights, "variant": arena.variants}
     counts = [counted(len(items), noun) for noun, items in parts.items() if items]
     size = f"{right - left:,.0f} by {top - bottom:,.0f} mm"
     return f"{arena.name}: {', '.join([size, *counts, counted(len(arena.starts), 'start')])}"
