@@ -20,8 +20,9 @@ from khevo.host.runs.champions import champion_of
 from khevo.host.studies import Study
 from khevo.host.studies.summary import all_cells
 from khevo.host.tasks import Scene, Task, register
-from khevo.host.tasks.scene import FloorLine, Ray
+from khevo.host.tasks.scene import FloorLine, MovingBody, Ray
 from khevo.host.ui import markup, notebook
+from khevo.host.ui.arena_view import arena_picture
 from khevo.sim import Trace
 from khevo.sim.trace import lay_out
 from support import run_khevo
@@ -89,6 +90,18 @@ def test_a_scene_with_no_walls_holds_its_whole_trail():
     assert scene.corners == ((0, 0), (1000, 1000))
     small = replace(scene, corners=((450, 50), (550, 150)))
     assert small.with_poses(scene.poses, scene.trace).corners == ((400, 0), (600, 1000))
+
+
+@pytest.mark.parametrize(("count", "trail_points"), [(1, 9), (100, 2)])
+def test_other_bodies_are_drawn_where_they_are_with_trails_that_do_not_tangle(count, trail_points):
+    poses = np.array([(100 + 100 * step, 900, 1, 0) for step in range(9)], float)
+    scene = straight_on(bodies=[MovingBody(poses, 20, "rival")] * count)
+    drawn = {layer.colour: layer.paths for layer in shapes.still(scene).layers}
+    inside, _, trail = shapes.OTHERS["rival"]
+    assert [len(path) for path in drawn[trail]] == [trail_points] * count
+    assert [outline[0].tolist() for outline in drawn[inside]] == [[900, 900]] * count
+    for step, column in (0, 4), (4, 20), (None, 35):
+        assert "r" in arena_picture(scene, 40, 20, True, step)[2].plain[column - 1 : column + 2]
 
 
 def test_a_trail_shows_its_time_its_scale_and_the_contacts_that_were_scored(run):

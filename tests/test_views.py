@@ -96,6 +96,7 @@ def test_an_archive_is_the_finding_and_the_elite_pictured_moves(cli):
     said = cli("evolve", "kheperax", "--seed", 1, *small, "--out", "run").out
     run = khevo.Run("run")
     assert f"The archive holds {len(run.archive())} elites: coverage" in said
+    assert "the elite at" in cli(*re.search("khevo (replay run --elite .*)", said)[1].split()).out
     ends = [elite.scene().poses[-1, :2] for elite in (champion_of(run), *varied_elites(run, 3))]
     assert min(math.dist(*pair) for pair in combinations(ends, 2)) > 150
     with Terminal("watch", "run") as terminal:

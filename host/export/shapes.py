@@ -15,6 +15,12 @@ LIGHT, LIGHT_EDGE = "#ffe08a", "#e69f00"
 GOAL, GOAL_EDGE = "#f6dcec", "#cc79a7"
 BODY, BODY_EDGE = "#dcecf7", "#0072b2"
 SENSOR, BEAM, CONTACT = "#e69f00", "#f0c6a8", "#d7191c"
+OTHERS = {  # each kind's inside, its edge, and its trail
+    "disc": ("#e3d3ae", "#8a6d2f", "#e3d3ae"),
+    "robot": ("#eef5fb", "#5a9bc8", "#c9dff0"),
+    "rival": ("#fbe0cc", "#d55e00", "#f3bf98"),
+}
+WHOLE_TRAILS, TRAIL_POINTS = 3, 200  # of more bodies, only the trails' ends are drawn
 BLACK_FLOOR = 0.6  # is drawn this light, so that a trail shows on it
 # Time runs from light to dark, so that it also shows in grey and to the colour-blind.
 TIMES = (
@@ -53,12 +59,15 @@ def still(scene: Scene, robots: Sequence[int] | None = None) -> Picture:
     layers.append(key.scale_bar)
     if robots is None and len(scene.poses):
         last = len(scene.poses) - 1
-        layers += [*_body(scene, 0), *trail(scene, 0, last), *key.time_bar(1)]
+        layers += [*_others_trails(scene), *_body(scene, 0), *trail(scene, 0, last)]
+        layers += [*_others(scene, last), *key.time_bar(1)]
         layers += [Layer([scene.body(last), scene.spoke(last)], TIMES[-1], 0.8), crosses(scene)]
         labels.append(key.time_label(f"0 to {duration(scene.seconds)}"))
         if scene.counts_contacts:
             layers += [key.cross] if len(scene.contacts()) else []
             labels.append(key.contacts_label(scene.contacts_in_words()))
+    if robots is not None:
+        layers += _others(scene, 0)
     for pose in robots or ():
         layers += _body(scene, pose)
     return Picture(key.corners, [layer for layer in layers if len(layer.paths)], labels)
@@ -94,11 +103,11 @@ def crosses(scene: Scene, until_step: int | None = None, skipped: int = 0) -> La
 
 
 def robot_at(scene: Scene, step: int) -> list[Layer]:
-    """The robot, and what it senses."""
+    """The robot, what it senses, and all else that moves."""
     beams, glows = Layer(scene.beams(step), BEAM, 0.8), Layer(scene.glows(step), SENSOR, 1.8)
     dot = UNIT_CIRCLE[::4] * 0.1 * scene.robot_radius
     sensors = Layer([dot + place for place in scene.sensors(step)], SENSOR)
-    return [beams, *_body(scene, step), sensors, glows]
+    return [beams, *_others(scene, step), *_body(scene, step), sensors, glows]
 
 
 def longer_side(corners: Corners) -> float:
@@ -147,6 +156,21 @@ class Key:
 def _body(scene: Scene, step: int) -> list[Layer]:
     outline = scene.body(step)
     return [Layer([outline], BODY), Layer([outline, scene.spoke(step)], BODY_EDGE, 0.8)]
+
+
+def _others(scene: Scene, step: int) -> Iterator[Layer]:
+    for kind, (inside, edge, _) in OTHERS.items():
+        outlines = scene.others(kind, step)
+        yield from (Layer(outlines, inside), Layer(outlines, edge, 0.7))
+
+
+def _others_trails(scene: Scene) -> Iterator[Layer]:
+    """Faint, and the shorter the more there are, so that they make no tangle."""
+    for kind, (*_, colour) in OTHERS.items():
+        if paths := [body.poses[:, :2] for body in scene.bodies if body.kind == kind]:
+            steps = math.ceil(len(scene.poses) * min(WHOLE_TRAILS / len(paths), 1))
+            stride = math.ceil(steps / TRAIL_POINTS)
+            yield Layer([path[::-1][: steps + 1 : stride] for path in paths], colour, 0.7)
 
 
 def _grey(shade: float) -> str:

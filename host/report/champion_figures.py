@@ -62,7 +62,11 @@ def trails_caption(scenes: Sequence[Scene]) -> str:
     """It explains only what these scenes have."""
     sentences = [TRAIL_CAPTION]
     for scene in scenes:
+        kinds = {body.kind for body in scene.bodies}
         parts = {
+            "Other robots are pale blue, where they ended.": "robot" in kinds,
+            "A rival is orange, where it ended.": "rival" in kinds,
+            "Loose discs are brown, where they ended.": "disc" in kinds,
             "A cross is where the robot's centre was as a contact began.": len(scene.contacts()),
             "Lights are yellow.": scene.lights,
             "The goal is pink.": scene.goals,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,6 +50,22 @@ class Ray(NamedTuple):
     origin: tuple[float, float] = (0.0, 0.0)
 
 
+class MovingBody(NamedTuple):
+    """Something that moves besides the first robot. It has a pose for each of that one's."""
+
+    poses: Poses
+    radius: float
+    kind: Literal["robot", "rival", "disc"] = "robot"
+
+    def outline(self, step: int) -> Points:
+        """A robot's begins with a spoke that points ahead."""
+        x, y, cos, sin = self.poses[step]
+        if self.kind == "disc":
+            return np.asarray(UNIT_CIRCLE[::2] * self.radius + (x, y))
+        spoked = np.concatenate([[(0, 0)], UNIT_CIRCLE[::2]]) @ [(cos, sin), (-sin, cos)]
+        return np.asarray(spoked * self.radius + (x, y))
+
+
 @dataclass(frozen=True)
 class Scene:
     """y points up, and headings run anticlockwise from x. In the robot's frame, x points ahead."""
@@ -69,6 +85,7 @@ class Scene:
     outline: Sequence[tuple[float, float]] = ()  # in the robot's frame; empty for a disc
     sensor_positions: Sequence[tuple[float, float]] = ()  # likewise; empty: on the rim
     rays: Sequence[Ray] = ()  # one for each of the trace's "ray" readings, which are distances
+    bodies: Sequence[MovingBody] = ()
     period_s: float = PERIOD_S
     variant: str = ""  # what sets this kind of trial apart, such as "light on the left"
 
@@ -111,6 +128,10 @@ class Scene:
         """The robot's outline."""
         rim = np.array(self.outline) if len(self.outline) else UNIT_CIRCLE * self.robot_radius
         return self._placed([*rim, rim[0]], step)
+
+    def others(self, kind: str, step: int) -> list[Points]:
+        """The outlines of the other bodies of one kind."""
+        return [body.outline(step) for body in self.bodies if body.kind == kind]
 
     def spoke(self, step: int) -> Points:
         """From the robot's centre to its front."""

@@ -9,6 +9,7 @@ from .canvas import Mark, Strokes, draw
 
 CELL_ASPECT = 2  # a character is about twice as tall as it is wide
 MAX_TRAIL_POINTS = 2_000
+OTHERS = {"disc": ("magenta", "@"), "robot": ("cyan", "o"), "rival": ("red", "r")}
 
 
 def arena_picture(
@@ -50,6 +51,9 @@ def arena_picture(
             bodies = [step]
             layers.append(Strokes((beam.tolist() for beam in scene.beams(step)), "dim red", "-"))
             layers.append(Strokes((glow.tolist() for glow in scene.glows(step)), "red", "+"))
+    for kind, style in OTHERS.items():
+        others = scene.others(kind, 0 if robots else -1 if step is None else step)
+        layers.append(Strokes((outline.tolist() for outline in others), *style))
     if bodies:
         layers.append(
             Strokes(

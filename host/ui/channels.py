@@ -23,6 +23,7 @@ CHANNELS = {
     "bumper": Channel("bumper", "bumper (1: pressed)"),
     "bearing": Channel("bearing", "bearing of the goal (-1 to 1)"),
     "battery": Channel("battery", "charge left (1: full)"),
+    "sight": Channel("sight", "another robot in sight (1: yes)"),
     "light": Channel("light", "light input", SIDES),
     "speed": Channel("wheels", "measured wheel speed (robot's units)", SIDES),
     "command": Channel("asked", "commanded wheel speed", SIDES),

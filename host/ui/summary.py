@@ -7,6 +7,7 @@ from ..runs import Run
 from ..runs.evolution import Generation
 from ..tasks import Retest, Scene
 from ..tasks.measures import counted, describe, in_words, total_in_words, worth_showing
+from .elites import one_to_picture
 
 
 def retest_sentence(retest: Retest) -> str:
@@ -73,6 +74,9 @@ def next_commands(run: Run) -> list[str]:
     if run.status().phase != "finished":
         return [f"khevo resume {file}"]
     replay = [] if not run.experiment.task.HAS_ROBOT else [f"khevo replay {file}"]
+    if replay and (elite := one_to_picture(run).elite):
+        place = ",".join(f"{name}={value:.4g}" for name, value in elite.measures.items())
+        replay[0] += f" --elite {shlex.quote(printable(place))}"
     return [
         *replay,
         f"khevo score {file} "
