@@ -12,13 +12,13 @@ MARK = " (from Python, "
 _given: dict[str, object] = {}
 
 
-def give(code: object) -> str:
+def give(code: object, label: str = "") -> str:
     """Returns its name."""
     for name, known in list(_given.items()):
         if known is code:
             return name
-    label = str(getattr(code, "__name__", type(code).__name__)).replace(":", " ")
-    name = f"{label}{MARK}{secrets.token_hex(3)})"
+    label = label or str(getattr(code, "__name__", type(code).__name__))
+    name = f"{label.replace(':', ' ')}{MARK}{secrets.token_hex(3)})"
     _given[name] = code
     return name
 

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +14,9 @@ from ...sim.trace import Channels, NotRecordedError, channel_count
 from ..base.errors import InputError, KhevoError
 from ..base.given import MARK, explained, given, label_of
 from ..base.shutdown import users_code
-from ..base.text import suggestion
 from .function_digest import function_digest
 from .lamp import drive_to_lamp, seek_lamp
-from .user_modules import UserModules
+from .user_modules import UserModules, load_named
 
 SHIPPED = {"lamp": seek_lamp, "lamp-forward": drive_to_lamp}
 LARGEST_FITNESS = 1e30
@@ -37,7 +36,7 @@ class UserFitness:
 
     def __init__(self, reference: str) -> None:
         self.reference, self._path = reference, fitness_file(reference)
-        self._modules = UserModules(self._path) if self._path else None
+        self._modules: UserModules | None = None
         self._function = self._load()
         self._lock = threading.Lock()  # users need not write for threads
         self._file_digest = self._modules.digest() if self._modules else ""
@@ -63,7 +62,7 @@ class UserFitness:
                     f"as fitness={name}, or from a file, as --set task.fitness=FILE.py:{name}"
                 )
             return found
-        if not (self._path and self._modules):
+        if self._path is None:
             if self.reference.lower() not in SHIPPED:
                 raise InputError(
                     f'task.fitness = "{self.reference}": name the file and the function in it, '
@@ -75,19 +74,10 @@ class UserFitness:
                 f"task.fitness: there is no file {self._path}; if it has moved, add "
                 "--set task.fitness=FILE:FUNCTION"
             )
-        try:
-            with users_code():
-                names = vars(self._modules.load())
-        except (Exception, SystemExit) as error:
-            raise InputError(f"{self._path} does not load: {self._explain(error)}") from error
-        name = self.reference.rpartition(":")[2]
-        functions = {key: value for key, value in names.items() if callable(value)}
-        if name not in functions:
-            raise InputError(
-                f"{self._path} has no function {name!r}. {suggestion(name, functions)}"
-            )
-        function: Callable[[Trace], Any] = functions[name]
-        return function
+        function, self._modules = load_named(
+            self._path, self.reference.rpartition(":")[2], "function"
+        )
+        return cast(Callable[[Trace], Any], function)
 
     def __call__(self, trace: Trace) -> dict[str, NDArray[np.float32]]:
         """The function returns the fitness, or a dictionary of measures with that among them."""
@@ -99,7 +89,7 @@ class UserFitness:
                 named = returned if isinstance(returned, Mapping) else {"fitness": returned}
                 measures = {name: np.asarray(each, np.float64) for name, each in named.items()}
         except (Exception, SystemExit) as error:
-            raise self._failure(f"raised {self._explain(error)}") from error
+            raise self._failure(f"raised {explained(error, self._path)}") from error
         if "fitness" not in measures:
             raise self._failure('returned a dictionary without the key "fitness"')
         return {name: self._checked(scores, trace) for name, scores in measures.items()}
@@ -126,9 +116,6 @@ class UserFitness:
                     f"{error.__cause__}"
                 ) from None
             # Any other failure may be the blank trial's fault; a real one is saved before scoring.
-
-    def _explain(self, error: BaseException) -> str:
-        return explained(error, self._path)
 
     def _failure(self, what: str) -> KhevoError:
         return KhevoError(f"{FAILED} {label_of(self.reference)} {what}")

@@ -16,6 +16,12 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import decode_source, module_from_spec, resolve_name, spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
+
+from ..base.errors import InputError
+from ..base.given import explained
+from ..base.shutdown import users_code
+from ..base.text import suggestion
 
 MAIN = "<khevo>"  # the file's own module name, which no import can ask for
 
@@ -127,6 +133,22 @@ class UserModules:
                     parts = name.split(".")
                     for count in range(len(parts)):
                         self.find_spec(".".join(parts[: count + 1]))
+
+
+def load_named(path: Path, name: str, noun: str) -> tuple[Any, UserModules]:
+    """Run a user's file, for the function or class of that name."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}")
+    modules = UserModules(path)
+    try:
+        with users_code():
+            names = vars(modules.load())
+    except (Exception, SystemExit) as error:
+        raise InputError(f"{path} does not load: {explained(error, path)}") from error
+    callables = {key: value for key, value in names.items() if callable(value)}
+    if name not in callables:
+        raise InputError(f"{path} has no {noun} {name!r}. {suggestion(name, callables)}")
+    return callables[name], modules
 
 
 def _holds_libraries(folder: str) -> bool:
