@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import khevo
-from khevo.host.calibration import fit_survey, survey
+from khevo.host.calibration import measure
 from khevo.host.calibration.samples import parse_samples
 from khevo.host.calibration.twin import rehearse
 from khevo.host.tether import Attendant, Rig
@@ -21,15 +21,13 @@ from support import RobotOnPty, cabled, experiment, run_khevo, settings
 
 
 def calibrated(hidden, faults=None, baud=38400, changes=None):
-    e = experiment(changes)
+    e = experiment({"robot.diameter_mm": hidden.diameter_mm} | (changes or {}))
 
-    async def measure():
+    async def go():
         async with cabled(firmware_for(Robot(e.arena, hidden, 1), faults), baud) as (robot, _):
-            return await survey(Rig(robot, e, Attendant(print)), e.robot)
+            return await measure(Rig(robot, e, Attendant(print)))
 
-    return fit_survey(
-        run_in_virtual_time(measure()), replace(e.robot, diameter_mm=hidden.diameter_mm)
-    )
+    return run_in_virtual_time(go())
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -133,4 +131,4 @@ def test_the_twin_command_reports_the_gap(robot):
     short = settings(task__steps=5, stop__generations=2, robot_retest_trials=2)
     said = run_khevo("twin", "--port", robot.port, "--no-calibrate", "--out", "run", *short)
     assert "a gap of" in said.stderr
-    assert [row.evaluations for row in khevo.Run("run").history()] == [4, 6]
+    assert [row.evaluations for row in khevo.Run("run").history()] == [3]

@@ -1,5 +1,6 @@
 """Measure a robot, and evolve on its twin."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +11,12 @@ from ..base.text import duration, number, say
 from ..calibration import (
     SURVEY_SECONDS,
     Calibration,
-    fit_survey,
+    check_guess,
     fit_table,
+    measure,
     profile_text,
     read_samples,
-    survey,
 )
-from ..calibration.survey import Survey
 from ..calibration.twin import check_twin, shortlisted
 from ..experiments import Experiment
 from ..runs.session import begin, default_path
@@ -64,7 +64,8 @@ def calibrate(
         experiment = new_experiment("salomon-constrained", found, port, baud, Experiment.for_a_port)
         assert experiment.robot
         if port:
-            calibration = _measure(experiment, port, wire, display)[0]
+            check_guess(experiment.robot)
+            calibration = _measure(experiment, port, wire, display)
         else:
             assert samples is not None
             calibration = fit_table(read_samples(as_path(samples)), experiment.robot)
@@ -94,16 +95,19 @@ def twin(
         found, path = overlays(changes, seed, fitness), optional_path(out)
         if path:
             refuse_existing(path)
-        resolved = new_experiment(experiment, found, name, baud, check_twin)
-        check_twin(resolved)
+        check = partial(check_twin, calibrating=calibrate)
+        resolved = new_experiment(experiment, found, name, baud, check)
+        on_the_robot = check(resolved)
         assert resolved.robot
         path = path or default_path(resolved)
         refuse_existing(path)
         display.announce_code(resolved)
-        function, robot, seconds = resolved.load_fitness(on_a_port=True), resolved.robot, 0.0
+        function, robot = on_the_robot.load_fitness(on_a_port=True), resolved.robot
+        seconds = cable_turns = 0.0
         if calibrate:
-            calibration, seconds = _measure(resolved, name, wire, display)
+            calibration = _measure(on_the_robot, name, wire, display)
             robot = calibration.profile
+            seconds, cable_turns = calibration.robot_seconds, calibration.cable_turns
             _save(calibration, unused_path(f"{path.stem}-profile", ".toml", path.parent), display)
         display.say(doing := "Evolving the finalists on the twin. The robot rests meanwhile.")
         spare = "To spare the robot another calibration, add --no-calibrate and name its profile."
@@ -113,6 +117,7 @@ def twin(
         ):
             tethered = shortlisted(resolved, robot, seconds, function, threads)
         session = begin(tethered, path, name)
+        session.cable_turns = cable_turns
         run = finish(session, display, wire)
         for real in run.retests()[-1:]:
             trials = max(resolved.retest_trials, 1)
@@ -124,21 +129,14 @@ def twin(
         return run
 
 
-def _measure(
-    experiment: Experiment, port: str, wire: Wire, display: Display
-) -> tuple[Calibration, float]:
-    """The robot's calibration, and the robot time that it took."""
-    base = experiment.robot
-    assert base
-
-    async def work(rig: "Rig") -> tuple[Survey, float]:
+def _measure(experiment: Experiment, port: str, wire: Wire, display: Display) -> Calibration:
+    async def work(rig: "Rig") -> Calibration:
         display.say(f"Calibrating. Expect it to take {duration(SURVEY_SECONDS)}.")
         with display.robot(rig, f"Calibrating on {port}", shutdown):
-            return await survey(rig, base), rig.robot_seconds
+            return await measure(rig)
 
     with Shutdown() as shutdown:
-        measured, seconds = on_robot(work, experiment, port, wire, display, shutdown)
-    return fit_survey(measured, base), seconds
+        return on_robot(work, experiment, port, wire, display, shutdown)
 
 
 def _save(calibration: Calibration, path: Path, display: Display) -> None:

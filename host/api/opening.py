@@ -51,7 +51,7 @@ def new_experiment(
     from ..tether.matching import load_for_port
 
     try:
-        return load_for_port(reference, changes, port, baud)
+        return load_for_port(reference, changes, port, baud, check)
     except (LinkError, PortError):
         check(load_experiment(reference, changes))
         raise

@@ -1,16 +1,17 @@
 """Fit a robot profile to what a robot measured of itself, or to a table of samples."""
 
-from .fitting import Calibration, fit_survey, fit_table
+from .fitting import Calibration, fit_table
+from .measuring import check_guess, measure
 from .profile_file import profile_text
 from .samples import read_samples
-from .survey import SURVEY_SECONDS, survey
+from .survey import SURVEY_SECONDS
 
 __all__ = [
     "SURVEY_SECONDS",
     "Calibration",
-    "fit_survey",
+    "check_guess",
     "fit_table",
+    "measure",
     "profile_text",
     "read_samples",
-    "survey",
 ]

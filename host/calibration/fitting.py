@@ -1,47 +1,52 @@
-"""From measurements to a profile."""
+"""From measurements to a profile. A fit that cannot be right raises Doubt."""
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...sim.profile import LIMITS
-from ..base.errors import KhevoError
+from ..base.errors import InputError
 from ..tasks import Robot
 from ..tasks.driving.odometry import Reals, dead_reckoning
-from .least_squares import least_squares
-from .samples import FULL_SCALE, SENSORS, Samples
-from .survey import NOMINAL_CONE_POWER, NOMINAL_DIRECTIONS_RAD, PLACING, PULSE_MM, Survey
+from ..tether.contacts import Flags
+from ..tether.wall import KEYS, curves_of, mean_readings, sensor_gaps_mm
+from ..tether.winding import has_true_counters
+from .checks import check_curves, check_errors, check_flanks, check_straightness, check_wheel_base
+from .curves import Unknowns, fit_curves, last_level, reach_mm, with_curves
+from .doubt import Doubt
+from .motors import fit_motors
+from .noise import fit_noise
+from .samples import Samples
+from .survey import SETTLING_STEPS, Survey
 
-CURVE_KEYS = "direction_deg", "saturation_mm", "decay_per_mm", "cone_power", "floor"
-CURVE_LIMITS = np.array([LIMITS[key] for key in CURVE_KEYS]).T.repeat(SENSORS, axis=1)
-FIRST_CURVES = np.array(
-    [
-        (math.degrees(direction), 12, 0.1, NOMINAL_CONE_POWER, 0)
-        for direction in NOMINAL_DIRECTIONS_RAD
-    ]
-).T
-DEAD_SWING = 50  # counts between a sensor's usual reading and its high ones
-FAINTEST_READING, RANGES_MM = 6, (45, 100)
+SENSOR_KEYS = (*KEYS, "range_mm", "ceiling")
+DEAD_SWING = 0.05  # of the full scale, between a sensor's usual reading and its high ones
 FACING_COSINE = 0.2  # behind the robot there may be another wall
-WORST_RMS = 120
-MM_PER_S_AT_UNIT_SPEED = 100 * PULSE_MM
-NINTH_DECILE = 1.28  # of a normal distribution
+TRUSTED_RANGE = 0.85  # past this share of it, some sensors cut out
+PILE = 5  # more readings than this at the very highest are cut off there
+# How far each of these may well be from its first guess.
+WALL_RAD, WHEEL_BASE_SHARE, SKEW_STEPS = 0.3, 0.1, 0.5
+VEER, MISSED_RAD = 0.02, 0.05
+COUNTED_SHARE = 0.1  # of those two, with counters
+CUT_OFF = 0.05  # of the full scale: curves this strong at the end of their range are cut off there
 
 
 @dataclass(frozen=True)
 class Calibration:
     profile: Robot
     samples: Samples
-    used: NDArray[np.bool_]  # (rows, sensors): which readings the fit is judged on
+    used: Flags  # (rows, sensors): which readings the fit is judged on
     dead: list[int]
-    measured_motors: bool
+    measured: tuple[str, ...]  # the profile's keys that are not just assumed
+    robot_seconds: float = 0.0
+    cable_turns: float = 0.0
 
     def fitted(self, gap_mm: Reals, bearing_rad: Reals) -> Reals:
-        curves = np.array([getattr(self.profile, key) for key in CURVE_KEYS])
-        return _readings(curves, gap_mm, bearing_rad, self.profile.ceiling)
+        robot = self.profile  # a table's readings are averages of unknown noise
+        robot = robot if "noise_floor" in self.measured else replace(robot, noise_floor=0)
+        return mean_readings(curves_of(robot), gap_mm, bearing_rad, robot)
 
     @property
     def errors(self) -> Reals:
@@ -57,135 +62,112 @@ class Calibration:
         return [math.sqrt(square) for square in np.nanmean(self.errors**2, axis=0)]
 
 
-def _readings(curves: Reals, gap_mm: Reals, bearing_rad: Reals, ceiling: float) -> Reals:
-    """What sim/_sensors.pxd gives for one wall, before noise and rounding."""
-    direction_deg, saturation_mm, decay_per_mm, cone_power, floor = curves
-    cosine = np.maximum(np.cos(bearing_rad[:, None] - np.radians(direction_deg)), 1e-9)
-    exponent = cone_power * np.log(cosine) - decay_per_mm * (gap_mm[:, None] - saturation_mm)
-    readings: Reals = np.minimum(FULL_SCALE * np.exp(np.minimum(exponent, 1)) + floor, ceiling)
-    return readings
-
-
-def fit_table(samples: Samples, base: Robot) -> Calibration:
-    """A table's readings are averages at rest, so noise and motors stay as in `base`."""
-    ceiling = _ceiling(samples.readings)
-
-    def residuals(curves: Reals) -> Reals:
-        fitted = _readings(curves.reshape(-1, SENSORS), *samples[:2], ceiling)
-        return (fitted - samples.readings).ravel()
-
-    curves = least_squares(residuals, FIRST_CURVES.ravel(), *CURVE_LIMITS)
-    used = np.ones(samples.readings.shape, bool)
-    return _calibration(curves, samples, used, replace(base, ceiling=ceiling), False)
-
-
-def fit_survey(survey: Survey, base: Robot) -> Calibration:
-    """Of `base`, only the diameter is kept: nothing on the wire shows it."""
-    steps = slice(survey.touching, survey.motor_test)
-    readings, ceiling = survey.readings[steps], _ceiling(survey.readings)
-
-    def geometry(wall_rad: float, wheel_base_mm: float, skew_steps: float) -> tuple[Reals, Reals]:
-        """The sensors are read a little after the counters."""
-        travel_mm = survey.travel_mm + skew_steps * np.gradient(survey.travel_mm, axis=0)
-        places_mm, headings = dead_reckoning(travel_mm, wheel_base_mm)
-        gap_mm = (places_mm[survey.touching] - places_mm) @ (math.cos(wall_rad), math.sin(wall_rad))
-        return gap_mm[steps], wall_rad - headings[steps]
-
-    first = survey.wall_heading_rad, base.wheel_base_mm, 0.0
-    used = np.cos(geometry(*first)[1][:, None] - NOMINAL_DIRECTIONS_RAD) > FACING_COSINE
-    trust = used / (1 + readings / 200)  # the noise grows with the reading
-
-    def residuals(unknowns: Reals) -> Reals:
-        fitted = _readings(unknowns[:-3].reshape(-1, SENSORS), *geometry(*unknowns[-3:]), ceiling)
-        return ((fitted - readings) * trust)[used]
-
-    lows = first[0] - 1, LIMITS["wheel_base_mm"][0], -0.5
-    highs = first[0] + 1, LIMITS["wheel_base_mm"][1], 0.5
-    unknowns = least_squares(
-        residuals,
-        [*FIRST_CURVES.ravel(), *first],
-        [*CURVE_LIMITS[0], *lows],
-        [*CURVE_LIMITS[1], *highs],
-    )
-    profile = replace(
-        base, ceiling=ceiling, wheel_base_mm=round(unknowns.item(-2), 1), **_motors(survey)
-    )
-    samples = Samples(*geometry(*unknowns[-3:]), readings)
-    calibration = _calibration(unknowns[:-3], samples, used, profile, True)
-    return replace(calibration, profile=replace(calibration.profile, **_noise(calibration)))
-
-
-def _ceiling(readings: Reals) -> int:
-    """The highest reading, if it is one at which sensors pile up."""
-    highest = round(readings.max())
-    return highest if highest > 900 and (readings.round() == highest).sum() > 5 else FULL_SCALE
-
-
-def _calibration(
-    flat_curves: Reals, samples: Samples, used: NDArray[np.bool_], base: Robot, motors: bool
-) -> Calibration:
-    curves = flat_curves.reshape(-1, SENSORS).copy()
-    usual, high = np.percentile(samples.readings, (25, 99), axis=0)
-    dead = high - usual < DEAD_SWING
-    if dead.all():
-        raise KhevoError("no sensor responds to the wall, so there is nothing to fit")
-    curves[:, dead] = FIRST_CURVES[:, dead]
-    curves[1, dead], curves[2, dead] = LIMITS["saturation_mm"][0], LIMITS["decay_per_mm"][1]
-    curves[4, dead] = usual[dead]
-    reach_mm = (curves[1] + math.log(FULL_SCALE / FAINTEST_READING) / curves[2]).max()
-    range_mm = min(max(reach_mm, RANGES_MM[0]), RANGES_MM[1])
-    rounded: dict[str, Any] = {
-        key: tuple(row.round(digits).tolist())
-        for key, row, digits in zip(CURVE_KEYS, curves, (1, 2, 4, 2, 0), strict=True)
-    }
-    profile = replace(base, profile="calibrated", spread=0.0, range_mm=round(range_mm), **rounded)
-    calibration = Calibration(profile, samples, used, np.flatnonzero(dead).tolist(), motors)
-    if calibration.rms > WORST_RMS:
-        advice = PLACING if motors else "It must be of one straight wall."
-        raise KhevoError(
-            f"the readings do not fit a wall: {calibration.rms:.0f} counts RMS. {advice}"
+def fit_table(samples: Samples, guess: Robot) -> Calibration:
+    """A table's readings are shares of the full scale. Noise and motors stay as in `guess`."""
+    if (count := samples.readings.shape[1]) != guess.infrared_count:
+        raise InputError(
+            f"the table is for {count} sensors, and this robot has {guess.infrared_count}; name "
+            "its kind with --set robot.profile=NAME"
         )
-    return calibration
+    samples = samples._replace(readings=samples.readings * guess.full_scale)
+    known = Unknowns(np.zeros(0), np.zeros(0), lambda _: samples[:2])
+    used, quiet = np.ones(samples.readings.shape, bool), replace(guess, noise_floor=0, noise_peak=0)
+    try:
+        calibration, _ = _fit_sensors(samples.readings, used, known, quiet)
+        _check_sensors(calibration, guess)
+    except Doubt as doubt:
+        raise InputError(f"{doubt}. The table must be of one straight wall.") from None
+    noise = {"noise_floor": guess.noise_floor, "noise_peak": guess.noise_peak}
+    return replace(calibration, profile=replace(calibration.profile, **noise))  # type: ignore[arg-type]
 
 
-def _noise(calibration: Calibration) -> dict[str, Any]:
-    """Near zero only the upper half of the noise shows, since readings cannot go below it."""
-    errors = calibration.errors[calibration.used]
-    level = (calibration.fitted(*calibration.samples[:2]) - calibration.profile.floor)[
-        calibration.used
-    ]
-    faint, middling = errors[level < 10], (level > 100) & (level < 800)
-    if not (len(faint) and middling.any()):
-        return {}
-    floor = np.ptp(np.percentile(faint, (50, 90))) / NINTH_DECILE
-    growth = (np.abs(errors[middling]) * math.sqrt(math.pi / 2) - floor).sum() / level[
-        middling
-    ].sum()
-    peak = floor + max(growth, 0) * FULL_SCALE
-    highest = LIMITS["noise_peak"][1]
-    return {
-        "noise_floor": round(min(float(floor), highest), 1),
-        "noise_peak": round(min(peak, highest)),
-    }
+def fit_survey(survey: Survey, guess: Robot) -> Calibration:
+    """What the wire cannot show, such as the body's size, stays as in `guess`."""
+    motors = fit_motors(survey, guess)
+    steps = slice(survey.pressing.stop, survey.spins[-1])
+    readings, path = survey.readings[steps], _path(survey, guess, steps)
+    stands = np.array([survey.readings[stand] for stand in survey.stands])
+    floors = np.percentile(readings, 25, axis=0)
+    noise = fit_noise(stands, floors, replace(guess, ceiling=_ceiling(readings, guess)))
+    gap_mm, bearing_rad = path.geometry(path.first)
+    used = np.cos(bearing_rad[:, None] - np.radians(guess.layout_deg)) > FACING_COSINE
+    used &= sensor_gaps_mm(gap_mm, bearing_rad, guess) < TRUSTED_RANGE * guess.range_mm
+    calibration, found = _fit_sensors(readings, used, path, replace(guess, **noise))
+    errors, bearing_rad = calibration.errors, calibration.samples.bearing_rad
+    for first, last in pairwise(np.subtract(survey.spins, steps.start)):
+        check_flanks(errors[first:last], bearing_rad[first:last], calibration.profile)
+    passing = slice(survey.passing.start - steps.start, survey.passing.stop - steps.start)
+    along_mm = survey.travel_mm[survey.passing].mean(axis=1)
+    check_straightness(errors[passing], readings[passing], along_mm, calibration.profile)
+    _check_sensors(calibration, guess)
+    check_wheel_base(wheel_base_mm := round(found.item(1), 1), guess)
+    return replace(
+        calibration,
+        profile=replace(calibration.profile, wheel_base_mm=wheel_base_mm, **motors),
+        measured=(*SENSOR_KEYS, *noise, "wheel_base_mm", *motors),
+    )
 
 
-def _motors(survey: Survey) -> dict[str, Any]:
-    """Each change of command adds a delayed first-order response to the speed and the travel."""
-    test = slice(survey.motor_test, None)
-    asked_speeds_s, asked_counters_s, asked_sensors_s = survey.times_s[test].T
-    changes = np.diff(survey.commands[test], axis=0, prepend=0)
-    travel_mm = survey.travel_mm[test] - survey.travel_mm[survey.motor_test]
+def _path(survey: Survey, guess: Robot, steps: slice) -> Unknowns:
+    """The wall's heading, the wheel base, the sensors' delay, and what odometry missed.
 
-    def residuals(unknowns: Reals) -> Reals:
-        gains, lag_s, delay_s = unknowns[:2], unknowns[2] / 1000, unknowns[3] / 1000
-        since_s = np.maximum(asked_speeds_s[:, None] - asked_sensors_s - delay_s, 0)
-        speeds = -np.expm1(-since_s / lag_s) @ changes * gains
-        since_s = np.maximum(asked_counters_s[:, None] - asked_sensors_s - delay_s, 0)
-        rolled = (since_s + lag_s * np.expm1(-since_s / lag_s)) @ changes * gains
-        errors = speeds - survey.speeds[test], rolled * MM_PER_S_AT_UNIT_SPEED - travel_mm
-        return np.concatenate(errors).ravel()
+    That is a veer, from wheels that differ unseen, and some turn in each part of the path.
+    """
+    travel_mm = survey.travel_mm[steps].copy()
+    travel_mm[:SETTLING_STEPS] = travel_mm[SETTLING_STEPS]  # the wall still held it
+    rates_mm = np.gradient(travel_mm, axis=0)
+    ends = np.sort([*survey.spins, survey.passing.start, survey.passing.stop]) - steps.start
 
-    limits = np.array([LIMITS[key] for key in ("motor_gain", "motor_gain", "lag_ms", "delay_ms")])
-    left, right, lag_ms, delay_ms = least_squares(residuals, (1, 1, 40, 20), *limits.T).tolist()
-    gains = round(left, 3), round(right, 3)
-    return {"motor_gain": gains, "lag_ms": round(lag_ms, 1), "delay_ms": round(delay_ms)}
+    def geometry(unknowns: Reals) -> tuple[Reals, Reals]:
+        wall_rad, wheel_base_mm, skew_steps, veer = unknowns[:4]
+        missed_rad = np.interp(np.arange(len(travel_mm)), ends, [0, *unknowns[4:].cumsum()])
+        rolled_mm = (travel_mm + skew_steps * rates_mm) * (1 - veer, 1 + veer)
+        rolled_mm += np.outer(missed_rad, (-wheel_base_mm / 2, wheel_base_mm / 2))
+        places_mm, headings = dead_reckoning(rolled_mm, wheel_base_mm)
+        return -places_mm @ (math.cos(wall_rad), math.sin(wall_rad)), wall_rad - headings
+
+    parts, doubt = len(ends) - 1, COUNTED_SHARE if has_true_counters(guess) else 1
+    first = survey.wall_heading_rad, guess.wheel_base_mm, 0, 0, *[0] * parts
+    usual = WALL_RAD, WHEEL_BASE_SHARE * guess.wheel_base_mm, SKEW_STEPS
+    missed = doubt * np.array([VEER, *[MISSED_RAD] * parts])
+    return Unknowns(np.array(first), np.append(usual, missed), geometry)
+
+
+def _fit_sensors(
+    readings: Reals, used: Flags, unknowns: Unknowns, guess: Robot
+) -> tuple[Calibration, Reals]:
+    guess = replace(guess, ceiling=_ceiling(readings, guess))
+    usual, high = np.percentile(readings, (25, 97), axis=0)
+    live = high - usual > DEAD_SWING * guess.full_scale + 2 * guess.noise_floor
+    if live.sum() <= len(live) / 2:
+        raise Doubt(f"only {live.sum()} of the {len(live)} sensors respond to the wall")
+    curves, found = fit_curves(readings, used & live, unknowns, guess)
+    samples = Samples(*unknowns.geometry(found), readings)
+    range_mm = guess.range_mm
+    if last_level(guess) < CUT_OFF:
+        range_mm = np.clip(reach_mm(curves[:, live], guess), samples.gap_mm.max(), 2 * range_mm)
+    curves[1, ~live], curves[2, ~live] = LIMITS["saturation_mm"][0], LIMITS["decay_per_mm"][1]
+    curves[4, ~live] = np.median(readings, axis=0)[~live]
+    profile = replace(
+        guess,
+        profile="calibrated",
+        spread=0.0,
+        range_mm=round(min(range_mm, LIMITS["range_mm"][1])),
+    )
+    dead = np.flatnonzero(~live).tolist()
+    calibration = Calibration(with_curves(profile, curves), samples, used, dead, SENSOR_KEYS)
+    return calibration, found
+
+
+def _check_sensors(calibration: Calibration, guess: Robot) -> None:
+    live = ~np.isin(range(guess.infrared_count), calibration.dead)
+    check_curves(curves_of(calibration.profile), live, guess)
+    check_errors(calibration.errors, calibration.profile)
+
+
+def _ceiling(readings: Reals, robot: Robot) -> int:
+    """The highest reading at which sensors pile up, or else the full scale."""
+    values, counts = np.unique(readings.round().clip(0, robot.full_scale), return_counts=True)
+    if values[-1] > 0.85 * robot.full_scale and counts[-1] > PILE:
+        return int(values[-1])
+    return robot.full_scale

@@ -10,7 +10,6 @@ from ..base.errors import InputError
 from ..base.files import read_text
 from ..tasks.driving.odometry import Reals
 
-SENSORS, FULL_SCALE = 8, 1023
 FEWEST_ANGLES, FEWEST_GAPS = 12, 3
 MAX_ROWS = 100_000
 HEADER = "sensors, angles, distances, first gap and gap step"
@@ -21,10 +20,11 @@ class Samples(NamedTuple):
 
     gap_mm: Reals
     bearing_rad: Reals  # of the wall's nearest point, anticlockwise from straight ahead
-    readings: Reals  # (rows, sensors), raw
+    readings: Reals  # (rows, sensors)
 
 
 def read_samples(path: Path) -> Samples:
+    """Its readings are shares of the full scale."""
     return parse_samples(read_text(path), str(path))
 
 
@@ -52,8 +52,8 @@ def parse_samples(text: str, origin: str) -> Samples:
         return values
 
     sensors, angles, gaps, first_mm, step_mm = numbers(HEADER, 5, MAX_ROWS)
-    if sensors != SENSORS:
-        raise InputError(f"{origin} is for {sensors:g} sensors, and a Khepera has {SENSORS}")
+    if sensors % 1 or not sensors:
+        raise InputError(f"{origin}: line 1 must begin with the number of sensors")
     if angles % 1 or gaps % 1 or angles < FEWEST_ANGLES or gaps < FEWEST_GAPS or not step_mm:
         raise InputError(
             f"{origin}: a fit needs whole numbers of {FEWEST_ANGLES} angles and {FEWEST_GAPS} "
@@ -67,11 +67,11 @@ def parse_samples(text: str, origin: str) -> Samples:
         if words[0].upper() != "TURN":
             raise InputError(f"{where}: expected TURN, which begins block {block} of {gaps:g}")
         rows += [
-            numbers(f"row {row} of block {block}", SENSORS, 1.0)
+            numbers(f"row {row} of block {block}", int(sensors), 1.0)
             for row in range(1, int(angles) + 1)
         ]
     where, words = take("END")
     if words[0].upper() != "END":
         raise InputError(f"{where}: expected END, after the {gaps:g} blocks that line 1 promises")
     gap, turn = np.divmod(np.arange(len(rows)), angles)
-    return Samples(first_mm + step_mm * gap, -math.tau * turn / angles, np.array(rows) * FULL_SCALE)
+    return Samples(first_mm + step_mm * gap, -math.tau * turn / angles, np.array(rows))

@@ -5,6 +5,7 @@ from dataclasses import replace as replace_fields
 from msgspec.structs import replace
 
 from ...fastcore import derive_key
+from ...sim import Arena
 from ...sim.cable import Cable
 from ...sim.firmware import Firmware
 from ...sim.virtual_time import SocketPairPort, run_in_virtual_time
@@ -12,25 +13,42 @@ from ..algorithms.shortlist import ShortlistSettings
 from ..base.errors import InputError
 from ..base.streams import Stream
 from ..experiments import Experiment, Stop
-from ..link import Khepera
+from ..link import connect
 from ..runs.evolution import Evolution
-from ..tasks import Robot, UserFitness
+from ..tasks import DrivingTask, Robot, UserFitness
 from ..tasks.task import MAX_SPREAD
 from ..tether import Attendant, Rig, TetheredEvaluator
-from . import fit_survey, survey
+from .measuring import check_guess, measure
 
 # A finalist for each multiple of robot.spread: bold ones win on a true twin, wary on a poor one.
-SPREAD_FACTORS = 0.5, 1, 2, 4
-ROUNDS = 2
-REHEARSAL_BAUD = 38400
+SPREAD_FACTORS = 1.5, 0.6, 0.3
+AS_GIVEN = 3  # trials from a start, for each one facing the other way
+# A robot cannot end a trial at a touch, as its twin does, so it is charged for each instead.
+PORT_REWARD = {"salomon": 1.0, "contacts": -10.0}
 
 
-def check_twin(experiment: Experiment) -> None:
-    """Refuse, before the robot moves, what could not be picked on it."""
-    experiment.for_a_port(evolving=False)
+def check_twin(experiment: Experiment, calibrating: bool = True) -> Experiment:
+    """Refuse, before the robot moves, what would fail or do nothing. Returns the robot's terms."""
+    on_the_robot, task = _for_the_robot(experiment), experiment.task
+    assert experiment.robot and isinstance(task, DrivingTask)
     if experiment.rotate or experiment.controller.name == "growing":
         raise InputError("a twin needs a controller of fixed size, with no rotation")
+    if task.reset == "teleport":
+        raise InputError(
+            "task.reset is for the robot, which cannot teleport; the twin always does. Remove it."
+        )
+    if experiment.stop.robot_minutes:
+        raise InputError(
+            "stop.robot_minutes would limit the twin's simulated time, and not the robot's; give "
+            "stop.generations or stop.evaluations"
+        )
+    for key in ("teleport_seconds", "prompt_seconds"):
+        if getattr(task, key) != getattr(DrivingTask(), key):
+            raise InputError(f"task.{key} has no effect, since a twin's time is not counted")
+    if calibrating:
+        check_guess(experiment.robot)
     Evolution(experiment)
+    return on_the_robot
 
 
 def shortlisted(
@@ -41,45 +59,67 @@ def shortlisted(
     threads: int = 1,
 ) -> Experiment:
     """Evolve offline as `experiment` says. Returns the experiment that the robot is to run."""
-    assert experiment.robot
-    task = experiment.task.on_a_port()
-    finalists, offline_task = [], replace(task, reset="teleport")
+    assert experiment.robot and experiment.arena and isinstance(experiment.task, DrivingTask)
+    finalists = []
     for number, factor in enumerate(SPREAD_FACTORS):
         offline = replace(
             experiment,
             seed=derive_key(experiment.seed, Stream.FINALIST, number) >> 1,
-            task=offline_task,
+            task=replace(experiment.task, reset="teleport"),
             robot=replace_fields(twin, spread=min(experiment.robot.spread * factor, MAX_SPREAD)),
+            arena=_both_ways(experiment.arena),
         )
         evolution = Evolution(offline)
         evolution.evolve_offline(offline.simulation(fitness, threads))
         finalists.append(tuple(evolution.algorithm.champion.tolist()))
-    tethered = replace(
-        experiment,
-        task=replace(task, trials=1, first_steps=None, stall_steps=0),
+    return replace(
+        _for_the_robot(experiment),
         robot=replace_fields(twin, spread=0.0),
         algorithm=ShortlistSettings(genomes=tuple(finalists)),
-        stop=Stop(generations=ROUNDS),
-        spent_seconds=spent_seconds,
+        start_from=None,
+        stop=Stop(generations=1),
+        spent_seconds=experiment.spent_seconds + spent_seconds,
     )
-    return tethered.for_a_port(evolving=False)
+
+
+def _for_the_robot(experiment: Experiment) -> Experiment:
+    """One whole trial for each finalist."""
+    if isinstance(task := experiment.task, DrivingTask):
+        is_charged = task.end_on_contact and not (task.reward or task.fitness)
+        task = replace(
+            task,
+            reward=PORT_REWARD if is_charged else task.reward,
+            end_on_contact=False,
+            trials=1,
+            first_steps=None,
+            added_steps=0.0,
+            stall_steps=0,
+        )
+        experiment = replace(experiment, task=task)
+    return experiment.for_a_port(evolving=False)
+
+
+def _both_ways(arena: Arena) -> Arena:
+    """Nobody puts the robot at the start, so it must drive cleanly the other way round too."""
+    turned = ((x_mm, y_mm, (heading_deg + 180) % 360) for x_mm, y_mm, heading_deg in arena.starts)
+    return replace_fields(arena, more_starts=(*arena.starts * AS_GIVEN, *turned)[1:])
 
 
 def rehearse(firmware: Firmware, experiment: Experiment, calibrate: bool = True) -> Evolution:
     """All of `khevo twin` in virtual time, on a simulated robot that shows only its protocol."""
-    fitness, stock = experiment.load_fitness(on_a_port=True), experiment.robot
-    assert stock
+    on_the_robot, attendant = _for_the_robot(experiment), Attendant(lambda _: None)
+    fitness = on_the_robot.load_fitness(on_a_port=True)
 
     async def on_the_cable() -> Evolution:
-        port = SocketPairPort(Cable(firmware, REHEARSAL_BAUD, experiment.seed))
-        async with Khepera("socket://rehearsal", opener=port, guarded=False) as robot:
-            rig = Rig(robot, experiment.for_a_port(evolving=False), Attendant(lambda _: None))
-            twin = fit_survey(await survey(rig, stock), stock).profile if calibrate else stock
-            await rig.prepare()
+        port = SocketPairPort(Cable(firmware, firmware.baud, experiment.seed))
+        async with connect("socket://rehearsal", opener=port, guarded=False) as robot:
+            rig = Rig(robot, on_the_robot, attendant)
+            twin = (await measure(rig)).profile if calibrate else rig.profile
             tethered = shortlisted(experiment, twin, rig.robot_seconds, fitness)
-            evolution = Evolution(tethered)
-            rig.task = tethered.task.on_a_port()
-            evaluator = TetheredEvaluator(rig, tethered, fitness)
+            turns, rig = rig.winding.turns, Rig(robot, tethered, attendant)
+            evolution, evaluator = Evolution(tethered), TetheredEvaluator(rig, tethered, fitness)
+            rig.winding.turns = turns
+            await rig.prepare(evolving=True)
             await evolution.evolve(evaluator.evaluate, lambda: None)
             return evolution
 

@@ -1,7 +1,7 @@
 """An experiment's profile must be of the robot that is on the port."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,11 +19,15 @@ OWN_PROFILES = {"khepera": "paper", "epuck": "epuck", "thymio": "thymio"}  # by 
 
 
 def load_for_port(
-    reference: str, overrides: Sequence[Overlay], port: str | None, baud: int | None = None
+    reference: str,
+    overrides: Sequence[Overlay],
+    port: str | None,
+    baud: int | None = None,
+    check: Callable[[Experiment], object] = lambda experiment: experiment.task.on_a_port(),
 ) -> Experiment:
     """As `load_experiment`. If the user named no profile, the robot on the port gets its own.
 
-    The robot is asked only what it is.
+    The robot is asked only what it is, once `check` has passed.
     """
     overlays = [*file_overlays(reference), *overrides]
     users = [overlay for overlay in overlays if overlay.origin not in EXPERIMENTS.names()]
@@ -37,7 +41,7 @@ def load_for_port(
         except KhevoError:
             raise refusal from None
     else:
-        as_given.task.on_a_port()
+        check(as_given)
         protocol = _protocol_on(port, baud)
         if as_given.robot and as_given.robot.protocol == protocol:
             return as_given

@@ -17,7 +17,7 @@ from ..experiments import Experiment
 from ..link import ControlLoop, Driver, LinkError, PortError, Readings, Spoiled, Step
 from ..tasks.driving.feeling import Feeling, WallReadings, recovery_plan
 from .attendant import Attendant
-from .contacts import ContactEstimator
+from .contacts import ContactEstimator, Flags, Motion
 from .winding import Winding
 
 T = TypeVar("T")
@@ -114,9 +114,13 @@ class Rig:
             await self._pause(TROUBLES[state], pause_seconds)
             pause_seconds = min(2 * pause_seconds, longest)
 
-    async def run(self, step: Step) -> None:
-        """Drive by `step`, watched by the attendant. Call it through `persist`."""
+    async def run(self, step: Step) -> Flags:
+        """Drive by `step`, watched by the attendant. Call it through `persist`.
+
+        Returns, for each step, whether its move seemed to meet a surface.
+        """
         telemetry, attendant = self.telemetry, self.attendant
+        rows: list[tuple[Sequence[int], ...]] = []
 
         def watched(readings: Readings) -> tuple[tuple[int, int], bool]:
             if attendant.recorder:
@@ -126,6 +130,7 @@ class Rig:
             command, going = step(readings)
             telemetry.proximity, telemetry.speed = readings.proximity, tuple(readings.speed)
             telemetry.command = command
+            rows.append((readings.speed, readings.proximity, command))
             telemetry.unsaved_seconds += PERIOD_S
             if self.loop.steps % 10 == 1:
                 self._report_timing()
@@ -135,6 +140,12 @@ class Rig:
             await self.loop.run(watched)
         finally:
             telemetry.command = telemetry.speed = (0, 0)
+            if rows:  # a broken-off motion winds the cable too
+                motion = Motion(*(np.array(column, float) for column in zip(*rows, strict=True)))
+                self.winding.add(motion)
+        touching, lost_turns = self.contacts.estimate(motion)
+        self.winding.turns -= lost_turns
+        return touching
 
     async def persist(self, action: Callable[[], Awaitable[T]], is_trial: bool = False) -> T:
         """Do `action` until it runs through without a fault."""
@@ -173,9 +184,9 @@ class Rig:
             self.telemetry.step, self.telemetry.fitness = pilot.steps, pilot.fitness
             return command, pilot.running
 
-        await self.run(step)
+        touching = await self.run(step)
         trace = Trace.of_one_trial(rows, self.task.channels(self.profile, on_a_port=True))
-        trace.contact[0] = self.contacts.estimate(trace)
+        trace.contact[0] = touching
         contacts = int((np.diff(trace.contact[0], prepend=0) > 0).sum())
         tallies = pilot.tallies | {"contacts": contacts}
         return Driven(self.task.measures_on_a_port(self.profile, tallies, pilot.steps), trace)

@@ -6,6 +6,7 @@ import numpy as np
 from rich.segment import Segments
 from rich.text import Text
 
+from ...sim import Profile
 from ..calibration import Calibration
 from .canvas import Strokes, draw
 from .screen import Box, Screen, make_console
@@ -37,17 +38,26 @@ def print_calibration(calibration: Calibration) -> None:
             "decay /mm": profile.decay_per_mm[sensor],
             "cone": profile.cone_power[sensor],
             "floor": profile.floor[sensor],
+            "levels off": _top(profile, sensor),
             "RMS": rms,
-            "": "DEAD" * (sensor in calibration.dead),
+            "": "DEAD" if sensor in calibration.dead else "",
         }
         for sensor, rms in enumerate(calibration.sensor_rms)
     )
-    if calibration.measured_motors:
+    if "noise_floor" in calibration.measured:
+        print(f"Noise: {profile.noise_floor:g} to {profile.noise_peak:g} counts.")
+    if "motor_gain" in calibration.measured:
         left, right = profile.motor_gain
-        print(f"Noise: {profile.noise_floor:g} to {profile.noise_peak:g} counts.", end=" ")
-        print(f"Motor gains {left:g} and {right:g}, lag {profile.lag_ms:.0f} ms,", end=" ")
-        print(f"delay {profile.delay_ms} ms.")
+        print(
+            f"Wheels: gains {left:g} and {right:g}, noise {profile.speed_noise:.1%}, "
+            f"slip {profile.slip:.0%}, lag {profile.lag_ms:.0f} ms, delay {profile.delay_ms} ms."
+        )
     print(f"Fit error: {calibration.rms:.1f} counts RMS.", flush=True)
+
+
+def _top(profile: Profile, sensor: int) -> int:
+    gain = profile.sensor_gain[sensor] if profile.sensor_gain else 1
+    return min(round(gain * profile.full_scale + profile.floor[sensor]), profile.ceiling)
 
 
 def _plot(

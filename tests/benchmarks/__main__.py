@@ -17,6 +17,8 @@ PARTS = {
     **dict.fromkeys(("studies", "watching"), "workflow"),
     **dict.fromkeys(("period", "stopping", "endurance"), "tether"),
     **dict.fromkeys(("mazes", "novelty"), "mazes"),
+    "twin": "twin",
+    "contacts": "contacts",
     "sample_robot": "sample_robot",
 }
 

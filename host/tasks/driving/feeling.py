@@ -15,19 +15,17 @@ from ....fastcore import Guard, RecoveryPlan
 from ....protocol.timing import PERIOD_MS, PERIOD_S
 from ....sim import Arena, Profile
 from ....sim.robot import Robot
-
-Command = tuple[int, int]
+from .creeping import CREEP_MM, FAINT, Command, Creep
 
 # Shares of the full scale.
-FAINT, CLEAR = 0.025, 0.12  # something is in view; it is surely near
 OPEN, TOUCHING = 220 / 1023, 700 / 1023  # for a robot that has felt nothing; floors reach 180
 # Shares of what a sensor read at the guard's distance.
 BRAKING, FELT_OPEN, FELT_ROOMY = 0.9, 0.25, 0.6
 GROWTH_PER_MM = 0.07  # of a reading, as a wall comes nearer: the guard's guess, on any robot
 SLACK_MM = 4  # the guard lets a step end this far inside its distance
 
-CREEP_MM = 5  # in a step
-RISE, PRESSING_MM = 1.06, 20  # the wall is reached when the readings rise no more over this far
+FLOOR_PERCENTILE = 20  # of a spin's readings: the lowest would be mostly noise
+DEAD_SHARE = 0.15  # of what the other sensors make of the wall
 SEARCH_MM = 1500
 FACING_COSINE = 0.85  # another wall may be nearer than the one that was touched
 
@@ -40,10 +38,9 @@ class WallReadings(NamedTuple):
 
     def at_share(self, robot: Profile, share: float) -> tuple[float, ...]:
         """Readings that far from the floor to the near one. A dead sensor never gets there."""
-        return tuple(
-            floor + share * (near - floor) if near - floor > FAINT * robot.full_scale else math.inf
-            for floor, near in zip(self.floors, self.nears, strict=True)
-        )
+        rises = np.subtract(self.nears, self.floors)
+        live = rises > max(FAINT * robot.full_scale, DEAD_SHARE * np.median(rises))
+        return tuple(np.where(live, self.floors + share * rises, math.inf).tolist())
 
     def guard(self, robot: Profile, period_ms: int) -> Guard:
         doublings_per_mm = GROWTH_PER_MM / math.log(2)
@@ -71,19 +68,18 @@ class Feeling:
     def __init__(self, robot: Profile, gap_mm: float) -> None:
         self._robot, self._gap_mm, self._step_mm = robot, gap_mm, robot.step_mm(PERIOD_MS)
         self._directions_rad = np.radians(robot.layout_deg)
-        self._floors = np.full(robot.infrared_count, np.inf)
         self._plan = self._manoeuvres()
         self.found_wall = False
         self.readings = _as_the_profile_says(robot, gap_mm)
 
     def step(self, speeds: Sequence[float], proximity: Sequence[float]) -> tuple[Command, bool]:
         self._speed, self._proximity = sum(speeds) / 2, np.array(proximity, float)
-        self._floors = np.minimum(self._floors, self._proximity)
         command = next(self._plan, None)
         return command or (0, 0), command is not None
 
     def _manoeuvres(self) -> Iterator[Command]:
         headings_rad, seen = yield from self._spin(math.tau, self._robot.manoeuvre_speed)
+        self._floors = np.percentile(seen, FLOOR_PERCENTILE, axis=0)
         step, sensor = np.unravel_index((seen - self._floors).argmax(), seen.shape)
         if seen[step, sensor] - self._floors[sensor] > FAINT * self._robot.full_scale:
             bearing_rad = math.remainder(
@@ -95,30 +91,16 @@ class Feeling:
             return
         yield from self._roll((-1, -1), self._gap_mm, CREEP_MM / self._step_mm * 1.5)
         headings_rad, seen = yield from self._spin(-math.tau, self._robot.manoeuvre_speed * 0.6)
+        self._floors = np.minimum(self._floors, np.percentile(seen, FLOOR_PERCENTILE, axis=0))
         facing = np.cos(headings_rad[:, None] + self._directions_rad) > FACING_COSINE
         nears = np.where(facing, seen, 0).max(axis=0)
         self.readings = WallReadings(tuple(self._floors.tolist()), tuple(nears.tolist()))
 
     def _creep_to_wall(self) -> Iterator[Command]:
-        """Steer toward whatever is in view, until the wheels stall or the view stops changing."""
-        robot, in_front = self._robot, np.cos(self._directions_rad) > 0
-        creep = math.ceil(CREEP_MM / self._step_mm)
-        strongest = pressed_mm = gone_mm = 0.0
-        while gone_mm < SEARCH_MM:
-            shares = (self._proximity - self._floors) / robot.full_scale * in_front
-            total, near = shares.sum(), shares.max() > CLEAR
-            if total > RISE * strongest or not near:
-                strongest, pressed_mm = total, 0
-            if pressed_mm >= PRESSING_MM or (near and gone_mm > 0 and self._speed < creep / 4):
-                self.found_wall = True
-                return
-            speed, turn = robot.manoeuvre_speed, 0
-            if shares.max() > FAINT:
-                leftward = shares @ np.sin(self._directions_rad) / total
-                speed, turn = creep, round(0.8 * creep * leftward)
-            yield speed - turn, speed + turn
-            gone_mm += speed * self._step_mm
-            pressed_mm += speed * self._step_mm
+        creep = Creep(self._robot, SEARCH_MM)
+        while command := creep.step(self._speed, self._proximity - self._floors):
+            yield command
+        self.found_wall = creep.found_wall
 
     def _spin(
         self, angle_rad: float, speed: float

@@ -1,0 +1,85 @@
+"""Calibrate the robot on a rig: survey, fit, and go again if the fit cannot be right."""
+
+import asyncio
+from dataclasses import replace
+from functools import partial
+
+from ..base.errors import InputError, KhevoError
+from ..base.files import read_toml
+from ..base.validation import validate
+from ..experiments.catalogue import PROFILES
+from ..tasks import Robot
+from ..tether import Rig
+from ..tether.winding import has_true_counters
+from .doubt import Doubt
+from .fitting import SENSOR_KEYS, Calibration, fit_survey
+from .survey import Survey, Surveyor, placing
+
+ATTEMPTS = 3
+MEASURED_KEYS = (
+    "noise_floor",
+    "noise_peak",
+    "motor_gain",
+    "slip",
+    "speed_noise",
+    "lag_ms",
+    "delay_ms",
+)
+
+
+def check_guess(robot: Robot) -> None:
+    """Refuse a change to a built-in profile that the measurement would only overwrite."""
+    if robot.profile not in PROFILES.names():
+        return
+    path = PROFILES.folder / f"{robot.profile}.toml"
+    stock = validate(read_toml(path), Robot, lambda _: str(path))
+    for key in (*SENSOR_KEYS, *MEASURED_KEYS):
+        if key != "range_mm" and getattr(robot, key) != getattr(stock, key):  # it sets the gaps
+            raise InputError(
+                f"robot.{key} would have no effect, since calibration measures it. Remove it, or "
+                "change it afterwards in the profile that calibration writes."
+            )
+
+
+async def measure(rig: Rig) -> Calibration:
+    """Raises KhevoError if there is no wall in reach, or no survey gives a believable robot."""
+    guess, began_seconds = rig.profile, rig.robot_seconds
+    rig.telemetry.activity = "measuring the sensors and motors"
+    for attempt in range(1, ATTEMPTS + 1):
+        try:
+            survey = await _survey(rig, moving_on=attempt > 1)
+            calibration = await asyncio.to_thread(fit_survey, survey, guess)
+            break
+        except Doubt as doubt:
+            if attempt == ATTEMPTS:
+                raise KhevoError(
+                    f"{ATTEMPTS} tries gave nothing believable. At the last, {doubt}. "
+                    + placing(guess)
+                ) from None
+            rig.attendant.announce(f"{doubt}; measuring again, further along")
+    seconds = rig.robot_seconds - began_seconds
+    return replace(calibration, robot_seconds=seconds, cable_turns=rig.winding.turns)
+
+
+async def _survey(rig: Rig, moving_on: bool) -> Survey:
+    async def attempt() -> Survey:
+        surveyor = Surveyor(rig.profile, rig.robot.read_at, moving_on)
+        await rig.run(surveyor.step)
+        return surveyor.result()
+
+    count_turns, usual_groups = partial(rig.winding.update, rig.robot), rig.loop.groups
+    await rig.persist(count_turns)
+    rig.loop.groups = {
+        "speed",
+        "proximity",
+        *(["counters"] if has_true_counters(rig.profile) else []),
+    }
+    try:
+        survey = await rig.persist(attempt)
+    except Doubt:
+        await rig.persist(rig.robot.stop)
+        raise
+    finally:
+        rig.loop.groups = usual_groups
+    await rig.persist(count_turns)
+    return survey
