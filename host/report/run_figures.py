@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..controllers.policy import can_run
 from ..runs import Run
 from ..runs.evolution import Generation
 from ..tasks import Retest, describe, worth_showing
@@ -33,7 +34,7 @@ SEARCH_FIGURES = {"step_size": "size of a mutation", "diversity": "genes' standa
 def retests_of(run: Run) -> dict[int, Retest]:
     """By generation. Earlier champions are re-tested now, if that needs no robot or user's code."""
     retests = {}
-    if not (run.port or run.experiment.task.fitness):
+    if can_run(run.experiment.network) and not (run.port or run.experiment.task.fitness):
         simulation, kept = run.experiment.simulation(), run.kept_generations()
         # The run's own trials, so that the curve does not jump at its last point.
         trials = min(run.experiment.retest_trials or MOST_TRIALS, MOST_TRIALS)
