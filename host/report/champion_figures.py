@@ -87,6 +87,7 @@ def trails_figure(scenes: Sequence[tuple[str, Scene]]) -> Figure:
         figure.set_figheight(figure.get_figheight() - 0.5)
     for panel, picture, (title, _) in zip(panels, pictures, scenes, strict=True):
         set_title(draw_picture(panel, picture), title)
+        panel.set_anchor("N")  # so that the titles are in line
     return figure
 
 

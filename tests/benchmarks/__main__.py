@@ -19,6 +19,7 @@ PARTS = {
     **dict.fromkeys(("mazes", "novelty"), "mazes"),
     "twin": "twin",
     "contacts": "contacts",
+    **dict.fromkeys(("figures", "salomons_figures"), "figures"),
     "sample_robot": "sample_robot",
 }
 
