@@ -45,13 +45,13 @@ FLAGS += [flag for flag in GCC_FLAGS if GNU_COMPILER and compiler_takes(flag)]
 # Each instruction set's flags, and the lanes of its builds. Several vectors in flight hide latency;
 # narrow builds suit a generation of a few trials.
 BUILDS: dict[str, tuple[list[str], dict[str, list[int]]]] = {
-    "baseline": ([], {"driving": [16], "phototaxis": [32]})
+    "baseline": ([], {"driving": [16], "crowd": [8], "phototaxis": [32]})
 }
 if platform.machine() == "x86_64" and sys.platform == "linux":
     avx2 = ["-mavx2", "-mprefer-vector-width=256"]
     avx512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")] + ["-mprefer-vector-width=512"]
-    BUILDS["avx2"] = avx2, {"driving": [8, 32], "phototaxis": [64]}
-    BUILDS["avx512"] = avx512, {"driving": [8, 16, 64], "phototaxis": [64]}
+    BUILDS["avx2"] = avx2, {"driving": [8, 32], "crowd": [16], "phototaxis": [64]}
+    BUILDS["avx512"] = avx512, {"driving": [8, 16, 64], "crowd": [16], "phototaxis": [64]}
 
 
 def lay_out_view() -> None:

@@ -41,10 +41,25 @@ cdef struct Neighbour:  # one surface for each lane, relative to the robot's cen
     Row toward_y
     Row gap_mm
 
+cdef enum:  # a body's side
+    OURS = 0
+    RIVALS = 1
+    DISCS = 2
+
+cdef struct Crowd:  # every moving body of each lane's arena, as it stood when the step began
+    int count
+    Row* x
+    Row* y
+    float* radius_mm
+    int* side
+
 cdef struct Nearby:
     Neighbour slots[MAX_NEARBY + MAX_LOOSE]
     int count
+    int fixed_count  # the first so many stand still; the rest are other bodies
     bint may_hide
+    const Crowd* crowd  # NULL for a robot that is alone
+    int own_number  # in the crowd
 
 
 cdef inline void place(
@@ -86,8 +101,8 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
     cdef const Spot* spot
     cdef float radius_mm = model.radius_mm
     cdef int lane, index, column, row, count = 0, may_hide = 0
-    cdef float last_column = model.columns - 1, last_row = model.rows - 1, one = 1
-    cdef float start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
+    cdef float last_column = model.columns - 1, last_row = model.rows - 1
+    cdef float start_x, start_y, along_x, along_y, share
 
     for lane in range(LANES):  # the border cells are empty, and serve everywhere beyond
         column = <int>from_zero_to((x.lane[lane] - model.left) * model.cells_per_mm, last_column)
@@ -121,9 +136,16 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
             slot.start_y.lane[lane] = spot.y.lane[lane] - y.lane[lane]
             slot.clearance.lane[lane] = spot.size.lane[lane] + radius_mm
             slot.along_x.lane[lane] = slot.along_y.lane[lane] = slot.gap_mm.lane[lane] = 0
-    nearby.count, nearby.may_hide = count, may_hide
+    nearby.count, nearby.fixed_count, nearby.may_hide, nearby.crowd = count, count, may_hide, NULL
+    find_nearest_points(nearby, 0)
 
-    for index in range(count):  # in a loop of its own, several roots and divisions overlap
+
+cdef inline void find_nearest_points(Nearby* nearby, int first_slot) noexcept nogil:
+    """A slot's gap holds, so far, how far along its surface the nearest point lies."""
+    cdef Neighbour* slot
+    cdef int lane, index
+    cdef float one = 1, start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
+    for index in range(first_slot, nearby.count):  # in a loop of its own, roots and divisions overlap
         slot = &nearby.slots[index]
         for lane in range(LANES):
             start_x, start_y = slot.start_x.lane[lane], slot.start_y.lane[lane]

@@ -1,7 +1,7 @@
 """The general kernel: two-wheeled robots in an arena. Built once per instruction set.
 
 A step has four stages: sense, think, move and observe. Batches run all four here. A `Fleet` leaves
-the thinking to its caller.
+the thinking to its caller. _crowd.pyx runs the same stages for several robots in an arena.
 """
 
 from cpython.mem cimport PyMem_RawFree
@@ -10,32 +10,22 @@ from libc.string cimport memset
 
 import numpy as np
 
-from ..fastcore._control cimport (
-    Control, Readings, add_fitness, begin_trial, control_step, feed_network, obey,
-)
+from ..fastcore._control cimport Control, add_fitness, control_step, feed_network, obey
 from ..fastcore._lanes cimport LANES, Row, aligned_rows, allocate, within
 from ..fastcore._network cimport load_network, value_rows
 from ..fastcore._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Rules, Shape
 from ..fastcore._random cimport subkey
 from ..fastcore._recovery cimport FREED, RECOVERING, Manoeuvre, begin_recovery, recovery_step
-from ..fastcore._sums cimport Sums, add_sums, begin_sums, step_effort
-from ._body cimport REFRESH_MS, Body, Nearby, look_around, place, read_pose
+from ..fastcore._sums cimport add_sums, step_effort
+from ._block cimport TALLIES, Block, begin, channel_count, copy_rows, observe, record, report
+from ._body cimport REFRESH_MS, Nearby, look_around, read_pose
 from ._motion cimport Interval, advance, plan_interval
-from ._observe cimport Tally, begin_tally, observe_move, observe_path, observe_pose
+from ._observe cimport observe_move
 from ._probes cimport sense
 from ._world cimport Model, World
 
 cdef enum:
-    FURTHER_CHANNELS = 10  # in a trace, after the readings: see `channels_of` in batch.py
-    COMMAND_FROM_END = 7
-    TALLIES = 12  # TALLIES in batch.py
-
-cdef struct Block:  # LANES robots, with their hosts
-    Body body
-    Control control
-    Sums sums
-    Tally tally
-    Readings readings
+    COMMAND_FROM_END = 7  # where the command lies among a trace's channels
 
 cdef struct Workspace:
     Block block
@@ -44,27 +34,11 @@ cdef struct Workspace:
 lanes = LANES
 
 
-cdef void begin(
-    const Model* model, const Rules* rules, Block* block, int lane, const float* start, uint64_t key
-) noexcept nogil:
-    place(model, &block.body, lane, start, key)
-    block.body.charge.lane[lane] = rules.battery_steps + 1  # the first step spends one
-    begin_trial(&block.control, lane, key)
-    begin_sums(&block.sums, lane)
-    begin_tally(&block.tally, &block.body, lane)
-
-
 cdef void perceive(
     const Model* model, const Rules* rules, Block* block, Nearby* nearby
 ) noexcept nogil:
     look_around(model, &block.body, nearby)
     sense(model, rules, &block.body, nearby, &block.readings)
-
-
-cdef void observe(const Model* model, const Rules* rules, Block* block, bint thorough) noexcept nogil:
-    if thorough:
-        observe_path(model, &block.body, &block.tally)
-    observe_pose(model, rules, &block.body, &block.control, &block.tally)
 
 
 cdef void drive(
@@ -96,62 +70,6 @@ cdef void settle(const Rules* rules, Block* block) noexcept nogil:
             <double>(frozen * (steps - block.control.steps[lane])) * step_effort(&block.control, lane)
         )
         block.control.running[lane] &= not frozen
-
-
-cdef inline float* copy_rows(
-    const Row* rows, int count, int used_lanes, float* out, Py_ssize_t stride
-) noexcept nogil:
-    cdef int row, lane
-    for row in range(count):
-        if used_lanes == LANES:
-            (<Row*>out)[0] = rows[row]
-        else:
-            for lane in range(used_lanes):
-                out[lane] = rows[row].lane[lane]
-        out += stride
-    return out
-
-
-cdef float* record(
-    const Block* block, uint64_t read, int used_lanes, float* out, Py_ssize_t stride
-) noexcept nogil:
-    """One step's channels, `stride` apart. Returns the place of the last, the contact."""
-    cdef const Row* reading = &block.readings.sensor[0]
-    while read:
-        out = copy_rows(reading, read & 1, used_lanes, out, stride)
-        read, reading = read >> 1, reading + 1
-    out = copy_rows(block.readings.speed, 2, used_lanes, out, stride)
-    out = copy_rows(block.control.command, 2, used_lanes, out, stride)
-    out = copy_rows(&block.control.step_fitness, 1, used_lanes, out, stride)
-    out = copy_rows(&block.body.x, 1, used_lanes, out, stride)
-    out = copy_rows(&block.body.y, 1, used_lanes, out, stride)
-    out = copy_rows(&block.body.cos, 1, used_lanes, out, stride)
-    return copy_rows(&block.body.sin, 1, used_lanes, out, stride)
-
-
-cdef void report(const Block* block, int lane, float* out, Py_ssize_t stride) noexcept nogil:
-    """One trial's tallies so far, `stride` apart."""
-    cdef float[TALLIES] tallies = [
-        block.control.fitness.lane[lane],
-        block.control.braked[lane],
-        block.tally.contacts.lane[lane],
-        block.tally.x.lane[lane],
-        block.tally.y.lane[lane],
-        block.tally.goal_steps.lane[lane],
-        block.body.charge.lane[lane],
-        block.tally.crossings.lane[lane],
-        block.tally.distance_mm.lane[lane],
-        block.sums.effort[lane],
-        block.sums.line.lane[lane],
-        block.sums.roaming.lane[lane],
-    ]
-    cdef int number
-    for number in range(TALLIES):
-        out[number * stride] = tallies[number]
-
-
-cdef int channel_count(const Rules* rules) except -1:
-    return (<object>rules.read).bit_count() + FURTHER_CHANNELS
 
 
 cdef inline int count_running(const Control* control) noexcept nogil:

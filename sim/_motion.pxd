@@ -33,6 +33,11 @@ cdef struct Move:
     Row y
     Row length
 
+cdef struct Stride:  # one interval's motion, from the wheels to the floor
+    Move move
+    Row travel_mm[2]
+    Row first_heading[2]
+
 
 cdef inline Interval plan_interval(
     const Model* model, double duration_ms, double delay_ms
@@ -223,15 +228,14 @@ cdef inline void add_wheel_noise(const Model* model, const Body* body, Row* spee
         speeds[1].lane[lane] *= affine(uniform(bits >> 16), span, slowest)
 
 
-cdef inline void advance(
-    const Model* model, Body* body, Nearby* nearby, const Row* commands, Interval interval
+cdef inline void roll(
+    const Model* model, Body* body, const Row* commands, Interval interval, Stride* stride
 ) noexcept nogil:
-    """Drive for an interval of at most a period, from where `nearby` was taken. It spends that."""
-    cdef Row travel_mm[2]
-    cdef Row first_heading[2]
+    """Turn the robot, and work out the move that it would make if nothing were in its way."""
+    cdef Row* travel_mm = stride.travel_mm
+    cdef Move* move = &stride.move
     cdef Row wanted[2]
     cdef Row command
-    cdef Move move
     cdef Vector heading
     cdef int lane, wheel
     cdef float grain = 512  # rounding to it lets a speed decay to zero, not to slow denormals
@@ -243,7 +247,7 @@ cdef inline void advance(
         body.asked[0], body.asked[1] = commands[0], commands[1]
     if model.speed_noise:
         add_wheel_noise(model, body, wanted)
-    first_heading[0], first_heading[1] = body.cos, body.sin
+    stride.first_heading[0], stride.first_heading[1] = body.cos, body.sin
     for wheel in range(2):
         gain, command = model.gain[wheel], wanted[wheel]
         for lane in range(LANES):
@@ -265,12 +269,31 @@ cdef inline void advance(
         move.length.lane[lane] = fabsf(forward_mm)
         heading = renormalised(turned(heading, cos, sin))
         body.cos.lane[lane], body.sin.lane[lane] = heading.x, heading.y
+
+cdef inline void meet_surfaces(
+    const Model* model, Body* body, Nearby* nearby, Stride* stride
+) noexcept nogil:
+    """Cut the move down to what the surfaces allow. It spends `nearby`."""
     if model.outline_count:
         fit_outline(model, body, nearby)
     if model.freezes:
-        freeze(nearby, &move, body, first_heading)
-    elif resolve_contact(nearby, &move, body) and model.slip:
-        skid(model, body, travel_mm, first_heading)
+        freeze(nearby, &stride.move, body, stride.first_heading)
+    elif resolve_contact(nearby, &stride.move, body) and model.slip:
+        skid(model, body, stride.travel_mm, stride.first_heading)
+
+
+cdef inline void shift(Body* body, const Move* move) noexcept nogil:
+    cdef int lane
     for lane in range(LANES):
         body.x.lane[lane] += move.x.lane[lane]
         body.y.lane[lane] += move.y.lane[lane]
+
+
+cdef inline void advance(
+    const Model* model, Body* body, Nearby* nearby, const Row* commands, Interval interval
+) noexcept nogil:
+    """Drive for an interval of at most a period, from where `nearby` was taken."""
+    cdef Stride stride
+    roll(model, body, commands, interval, &stride)
+    meet_surfaces(model, body, nearby, &stride)
+    shift(body, &stride.move)

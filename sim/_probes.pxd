@@ -1,4 +1,4 @@
-"""The other sensors: rays, bumpers, the floor's shade, the goal's bearing and the battery."""
+"""The other sensors: rays, lines of sight, bumpers, the floor's shade, bearings and the battery."""
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -8,9 +8,11 @@ from ..fastcore._lanes cimport (
 )
 from ..fastcore._packed cimport Rules
 from ..fastcore._random cimport PROBE_CHANNEL, at_tick, draw, triangular
-from ._body cimport Body, Nearby, Neighbour
+from ._body cimport DISCS, Body, Crowd, Nearby, Neighbour
 from ._sensors cimport Moments, nearest_count, sense_ambient, sense_proximity, sense_speeds
-from ._world cimport BATTERY, BEARING, BUMPER, FLOOR, RAY, Model, Patch, Probe
+from ._world cimport (
+    BATTERY, BEARING, BUMPER, DISC, FLOOR, GOAL, RAY, RIVAL, ROBOT, SIGHT, WALL, Model, Patch, Probe,
+)
 
 cdef struct Mount:  # where a probe is and points, along the arena's axes, from the robot's centre
     Row x
@@ -30,17 +32,17 @@ cdef inline void mount(const Probe* probe, const Body* body, Mount* at) noexcept
 
 
 cdef inline void cast_ray(
-    const Model* model, const Probe* probe, const Mount* at, const Nearby* nearby, Row* out
+    const Model* model, const Mount* at, const Nearby* nearby, int count, Row* out
 ) noexcept nogil:
-    """The distance to the first surface. A wall's very end counts, whatever the rounding."""
+    """The distance to the first of so many surfaces. A wall's very end counts, however it rounds."""
     cdef float margin_mm = 0.001, zero = 0, far = 1e9, radius_mm = model.radius_mm
-    cdef float reach = probe.reach, miss = probe.low, x, y, ray_x, ray_y, first, second, hit, depth
+    cdef float x, y, ray_x, ray_y, first, second, hit, depth
     cdef const Neighbour* slot
     cdef Row nearest
     cdef int lane, index
     for lane in range(LANES):
         nearest.lane[lane] = far
-    for index in range(nearby.count):
+    for index in range(count):
         slot = &nearby.slots[index]
         for lane in range(LANES):
             x = slot.start_x.lane[lane] - at.x.lane[lane]
@@ -58,7 +60,7 @@ cdef inline void cast_ray(
                 hit,
                 nearest.lane[lane],
             )
-        if model.has_cylinders:
+        if model.has_cylinders or index >= nearby.fixed_count:
             for lane in range(LANES):
                 x = slot.start_x.lane[lane] - at.x.lane[lane]
                 y = slot.start_y.lane[lane] - at.y.lane[lane]
@@ -71,8 +73,52 @@ cdef inline void cast_ray(
                     hit,
                     nearest.lane[lane],
                 )
+    out[0] = nearest
+
+
+cdef inline int target_of(const Nearby* nearby, int number) noexcept nogil:
+    """What another body is to this robot."""
+    cdef int side = nearby.crowd.side[number]
+    if side == DISCS:
+        return DISC
+    return ROBOT if side == nearby.crowd.side[nearby.own_number] else RIVAL
+
+
+cdef inline void look_along(
+    const Model* model,
+    const Probe* probe,
+    const Body* body,
+    const Mount* at,
+    const Nearby* nearby,
+    Row* met,
+) noexcept nogil:
+    """What a line of sight first meets, as a target; -1 for nothing."""
+    cdef const Crowd* crowd = nearby.crowd
+    cdef float reach = probe.reach, zero = 0, square_mm, target, x, y, aside, depth, hit
+    cdef Row nearest, seen
+    cdef bint nearer
+    cdef int lane, number
+    cast_ray(model, at, nearby, nearby.fixed_count, &nearest)
     for lane in range(LANES):
-        out.lane[lane] = choose(nearest.lane[lane] <= reach, nearest.lane[lane], miss)
+        seen.lane[lane] = choose(nearest.lane[lane] <= reach, WALL, -1)
+        nearest.lane[lane] = least(nearest.lane[lane], reach)
+    for number in range(crowd.count if crowd else 0):
+        if number == nearby.own_number:
+            continue
+        square_mm = crowd.radius_mm[number] * crowd.radius_mm[number]
+        target = target_of(nearby, number)
+        for lane in range(LANES):
+            x = crowd.x[number].lane[lane] - body.x.lane[lane] - at.x.lane[lane]
+            y = crowd.y[number].lane[lane] - body.y.lane[lane] - at.y.lane[lane]
+            aside = at.axis_x.lane[lane] * y - at.axis_y.lane[lane] * x
+            depth = square_mm - aside * aside
+            hit = at.axis_x.lane[lane] * x + at.axis_y.lane[lane] * y
+            nearer = (depth > zero) & (hit > zero)
+            hit -= sqrtf(at_least(depth, 0))
+            nearer &= hit < nearest.lane[lane]
+            nearest.lane[lane] = choose(nearer, hit, nearest.lane[lane])
+            seen.lane[lane] = choose(nearer, target, seen.lane[lane])
+    met[0] = seen
 
 
 cdef inline void feel_bumper(
@@ -130,16 +176,42 @@ cdef inline void see_floor(
         out.lane[lane] = affine(shade.lane[lane], span, black)
 
 
-cdef inline void take_bearing(const Body* body, const Mount* at, Row* out) noexcept nogil:
-    """The cosine of the angle between the sensor's axis and the goal, through any wall."""
-    cdef float x, y
-    cdef int lane
+cdef inline void take_bearing(
+    const Model* model,
+    const Probe* probe,
+    const Body* body,
+    const Mount* at,
+    const Nearby* nearby,
+    Row* out,
+) noexcept nogil:
+    """The cosine of the angle from the sensor's axis to its nearest target, through any wall."""
+    cdef const Crowd* crowd = nearby.crowd
+    cdef const Row* target_x = &body.spots[0].x
+    cdef const Row* target_y = &body.spots[0].y
+    cdef float x, y, square, distance_mm, fading = probe.reach
+    cdef Row nearest, along
+    cdef int lane, number, count = model.first_light > 0
     for lane in range(LANES):
-        x = body.spots[0].x.lane[lane] - body.x.lane[lane]
-        y = body.spots[0].y.lane[lane] - body.y.lane[lane]
-        out.lane[lane] = (x * at.axis_x.lane[lane] + y * at.axis_y.lane[lane]) / sqrtf(
-            at_least(x * x + y * y, 1e-6)
-        )
+        nearest.lane[lane], along.lane[lane] = 1e30, 0
+    if probe.target != GOAL:
+        count = crowd.count if crowd else 0
+    for number in range(count):
+        if probe.target != GOAL:
+            if number == nearby.own_number or target_of(nearby, number) != probe.target:
+                continue
+            target_x, target_y = crowd.x + number, crowd.y + number
+        for lane in range(LANES):
+            x, y = target_x.lane[lane] - body.x.lane[lane], target_y.lane[lane] - body.y.lane[lane]
+            square = x * x + y * y
+            along.lane[lane] = choose(
+                square < nearest.lane[lane],
+                x * at.axis_x.lane[lane] + y * at.axis_y.lane[lane],
+                along.lane[lane],
+            )
+            nearest.lane[lane] = least(square, nearest.lane[lane])
+    for lane in range(LANES):
+        distance_mm = sqrtf(at_least(nearest.lane[lane], 1e-6))
+        out.lane[lane] = along.lane[lane] / (distance_mm * affine(distance_mm, fading, 1))
 
 
 cdef inline void spend_charge(const Model* model, Body* body, float full) noexcept nogil:
@@ -165,27 +237,36 @@ cdef inline void sense_probe(
     const Body* body,
     const Nearby* nearby,
     const Moments* moments,
+    Row* met,
     Row* out,
 ) noexcept nogil:
     cdef const Probe* probe = &model.probes[number]
     cdef float noise = probe.noise, full = rules.battery_steps, highest = probe.high
+    cdef float reach = probe.reach, miss = probe.low, target = probe.target
     cdef Mount at
     cdef int lane
     mount(probe, body, &at)
     if probe.kind == RAY:
-        cast_ray(model, probe, &at, nearby, out)
+        cast_ray(model, &at, nearby, nearby.count, out)
+        for lane in range(LANES):
+            out.lane[lane] = choose(out.lane[lane] <= reach, out.lane[lane], miss)
+    elif probe.kind == SIGHT:
+        if not probe.low:  # otherwise the probe before it has looked along this very line
+            look_along(model, probe, body, &at, nearby, met)
+        for lane in range(LANES):
+            out.lane[lane] = choose(met.lane[lane] == target, 1, 0)
     elif probe.kind == BUMPER:
         feel_bumper(probe, body, &at, nearby, out)
     elif probe.kind == FLOOR:
         see_floor(model, probe, body, &at, out)
-    elif probe.kind == BEARING and model.first_light:
-        take_bearing(body, &at, out)
+    elif probe.kind == BEARING:
+        take_bearing(model, probe, body, &at, nearby, out)
     elif probe.kind == BATTERY and full:
         for lane in range(LANES):
             out.lane[lane] = body.charge.lane[lane] / full
-    else:  # there is no goal to point at, or the battery never runs down
+    else:  # a battery that never runs down
         for lane in range(LANES):
-            out.lane[lane] = probe.kind == BATTERY
+            out.lane[lane] = 1
     if noise:
         for lane in range(LANES):
             out.lane[lane] += noise * triangular(draw(moments.lane[lane], PROBE_CHANNEL + number))
@@ -200,7 +281,9 @@ cdef inline void sense(
     """Take the readings that the rules ask for."""
     cdef uint64_t read = rules.read
     cdef Moments moments
+    cdef Row met  # by the last line of sight
     cdef int lane, number
+    met.lane[0] = -1
     for lane in range(LANES):
         moments.lane[lane] = at_tick(body.key_low[lane], body.key_high[lane], body.tick[lane])
     sense_speeds(model, body, &moments, readings)
@@ -219,5 +302,6 @@ cdef inline void sense(
                 body,
                 nearby,
                 &moments,
+                &met,
                 &readings.sensor[model.first_probe + number],
             )

@@ -102,8 +102,9 @@ cdef inline void sense_proximity(
             ahead.lane[lane], leftward.lane[lane] = x * cos + y * sin, y * cos - x * sin
             level = slot.gap_mm.lane[lane]
             gap_mm.lane[lane] = choose(level > range_mm, UNSEEN_MM, level)
-        if nearby.may_hide:
-            for other in range(nearby.count):
+        # Bodies hide nothing: what lies behind one is fainter than the body itself.
+        if nearby.may_hide or index >= nearby.fixed_count:
+            for other in range(nearby.fixed_count):
                 if other != index:
                     hide_behind(slot, &nearby.slots[other], model.radius_mm, &gap_mm)
         for number in range(count):  # in logarithms, so that a sensor needs one exponential

@@ -42,15 +42,26 @@ cdef enum:  # the kinds in sensors.py
     FLOOR = 2
     BEARING = 3
     BATTERY = 4
+    SIGHT = 5
+
+cdef enum:  # TARGETS in sensors.py
+    GOAL = 0
+    ROBOT = 1  # of its own team
+    RIVAL = 2
+    DISC = 3
+    WALL = 4
 
 cdef struct Probe:  # any sensor but the infrared ones
     int kind
+    int target
     float x
     float y
     float axis_x
     float axis_y
-    float reach  # a ray's length; a bumper's least cosine; a floor sensor's radius
-    float low  # what a ray reads of nothing, and a floor sensor of black
+    float reach  # a ray's length; a bumper's least cosine; a floor sensor's radius;
+    # 1 / the distance at which a bearing fades to half
+    float low  # what a ray reads of nothing, and a floor sensor of black; for sight,
+    # how many probes before it share its line
     float high
     float noise
 
@@ -94,6 +105,8 @@ cdef struct Model:
     bint has_lap_centre
     float lap_x
     float lap_y
+    float reach_mm  # past its radius, within which other bodies join the nearby surfaces; or -1
+    float longest_move_mm
     bint has_cylinders
     bint freezes  # on contact
     bint has_positions  # for its infrared sensors; otherwise they lie on the rim
@@ -118,3 +131,4 @@ cdef class World:
     cdef readonly object arena
     cdef readonly object profile
     cdef readonly double top_speed
+    cdef readonly int depth

@@ -12,4 +12,9 @@ class World:
     @property
     def profile(self) -> Profile: ...
     @property
+    def longest_move_mm(self) -> float: ...
+    @property
+    def depth(self) -> int:
+        """The most fixed surfaces that can be in reach at once."""
+    @property
     def top_speed(self) -> float: ...

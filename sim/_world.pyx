@@ -24,6 +24,8 @@ cdef class World:
         longest_move_mm = step_mm * (1 + profile.speed_noise) + 1
         reach_mm = max(profile.reach_mm, ceil(longest_move_mm / REACH_GRAIN_MM) * REACH_GRAIN_MM)
         grid = build_grid(arena, profile.radius_mm, reach_mm, profile.closest_mm)
+        model.longest_move_mm, self.depth = longest_move_mm - 1, grid.depth + arena.spot_counts[2]
+        model.reach_mm = profile.body_reach_mm
         self.surface_table, self.cell_table = grid.surfaces, grid.cells
         model.surfaces = <const Surface*>&self.surface_table[0, 0]
         model.cells = &self.cell_table[0]
@@ -88,3 +90,7 @@ cdef class World:
         model.has_cylinders = len(arena.cylinders) + loose > 0
         if grid.depth > MAX_NEARBY or model.spot_count > MAX_SPOTS or loose > MAX_LOOSE:
             raise ValueError("the arena is past the kernel's limits")
+
+    @property
+    def longest_move_mm(self):
+        return self.model.longest_move_mm

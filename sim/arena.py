@@ -14,6 +14,7 @@ MAX_LIGHTS = 16
 MAX_LOOSE = 16  # cylinders that are drawn, or in a variant
 MAX_PATCHES = 1_000
 MAX_VARIANTS = 64
+MAX_DISCS = 1_000
 MAX_COORDINATE_MM = 50_000  # float32 still resolves 0.004 mm there
 
 Point = tuple[float, float]
@@ -84,6 +85,19 @@ class Drawn:
 
 
 @dataclass(frozen=True)
+class Discs:
+    """Things that robots can push. Each trial scatters them anew."""
+
+    count: int
+    radius_mm: float
+    region: Box | None = None  # unset, the whole arena
+
+    def __post_init__(self) -> None:
+        if not (1 <= self.count <= MAX_DISCS and 5 <= self.radius_mm <= 250):
+            raise ValueError(f"give 1 to {MAX_DISCS:,} discs, with a radius_mm from 5 to 250")
+
+
+@dataclass(frozen=True)
 class Variant:
     """What some trials have in place of the arena's start, goal and trap, or besides its things."""
 
@@ -113,6 +127,7 @@ class Arena:
     lines: tuple[FloorLine, ...] = ()
     drawn: tuple[Drawn, ...] = ()
     variants: tuple[Variant, ...] = ()  # trials take turns among them
+    discs: Discs | None = None
 
     def __post_init__(self) -> None:
         for number, wall in enumerate(self.walls, 1):
@@ -144,6 +159,7 @@ class Arena:
         if not (self.start_spread_mm >= 0 and 0 <= self.start_spread_deg <= 180):
             raise ValueError("start_spread_mm must be 0 or more, and start_spread_deg 0 to 180")
         regions = [each.region for each in self.drawn] + [self.start_region or (0, 0, 0, 0)]
+        regions += [self.discs.region] if self.discs and self.discs.region else []
         placed = self.surfaces, self.starts, self.lap_centre or (), self.patches, regions
         for numbers in (*placed, *discs.values()):
             if not (np.abs(numbers) <= MAX_COORDINATE_MM).all():

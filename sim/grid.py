@@ -15,6 +15,7 @@ from .arena import Arena, Point, nearest_points
 MAX_NEARBY, MAY_HIDE = 128, 0x10000  # as in _world.pxd
 CELL = np.dtype([("first", np.int32), ("count", np.int32)])
 FINEST_CELL_MM = 10.0
+CELLS_IN_REACH = 16  # finer ones would hardly shorten the lists
 MAX_CELLS = 250_000
 PAIRS_AT_ONCE = 50_000  # bounds the memory of the visibility test
 CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
@@ -45,7 +46,8 @@ def build_grid(
     surfaces = arena.surfaces
     low, high = np.array(arena.bounds_mm)
     margin_mm = radius_mm + reach_mm
-    cell_mm = max(FINEST_CELL_MM, float(np.sqrt(np.prod(high - low + 2 * margin_mm) / MAX_CELLS)))
+    cell_mm = float(np.sqrt(np.prod(high - low + 2 * margin_mm) / MAX_CELLS))
+    cell_mm = max(cell_mm, FINEST_CELL_MM, reach_mm / CELLS_IN_REACH)
     origin = low - margin_mm - 2 * cell_mm
     columns, rows = (int(count) for count in (high + margin_mm - origin) // cell_mm + 3)
     slack_mm = cell_mm * np.sqrt(0.5) + 0.1

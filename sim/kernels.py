@@ -20,10 +20,12 @@ REQUESTED = os.environ.get("KHEVO_SIMD", "").lower()
 INSTRUCTION_SET = REQUESTED if REQUESTED in AVAILABLE else AVAILABLE[0]
 
 if TYPE_CHECKING:
+    from . import _crowd as crowd
     from . import _driving as driving
     from . import _phototaxis as phototaxis
 else:
     _suffix = "" if INSTRUCTION_SET == "scalar" else f"_{INSTRUCTION_SET}"
+    crowd = import_module(f"._crowd{_suffix}", __package__)
     driving = import_module(f"._driving{_suffix}", __package__)
     phototaxis = import_module(f"._phototaxis{_suffix}", __package__)
 
@@ -31,7 +33,15 @@ _NAMES = ["._driving", *(f"._driving_{INSTRUCTION_SET}_{lanes}" for lanes in (8,
 _NARROW = [import_module(name, __package__) for name in _NAMES if find_spec(name, __package__)]
 MOST_WIDE_WEIGHTS = 3_000  # with more, the widest build's weights overflow a megabyte of cache
 
-__all__ = ["AVAILABLE", "INSTRUCTION_SET", "check_request", "driving", "driving_for", "phototaxis"]
+__all__ = [
+    "AVAILABLE",
+    "INSTRUCTION_SET",
+    "check_request",
+    "crowd",
+    "driving",
+    "driving_for",
+    "phototaxis",
+]
 
 
 def driving_for(jobs: int, weight_count: int) -> ModuleType:

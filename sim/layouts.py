@@ -69,27 +69,32 @@ class Turn:
         )
         # Cut down, where need be, to stay clear of the walls. Only stored runs rely on that.
         self._spread_mm = min(
-            arena.start_spread_mm, self._room_mm(self._fixed, *start[:2]) - radius_mm
+            arena.start_spread_mm, self.room_mm(self._fixed, *start[:2]) - radius_mm
+        )
+
+    def draw_near_start(self, key: int) -> Pose:
+        distance, bearing, turn = uniforms(key, 3)
+        distance_mm, bearing = self._spread_mm * math.sqrt(distance), bearing * math.tau
+        x_mm, y_mm, heading_deg = self._start
+        return pose_from_degrees(
+            x_mm + distance_mm * math.cos(bearing),
+            y_mm + distance_mm * math.sin(bearing),
+            heading_deg + self.arena.start_spread_deg * (2 * turn - 1),
         )
 
     def draw(self, key: int) -> Layout:
         """Raises ValueError if a region has no room for what is to be drawn there."""
-        distance, bearing, turn = uniforms(key, 3)
-        distance_mm, bearing = self._spread_mm * math.sqrt(distance), bearing * math.tau
-        (x_mm, y_mm, heading_deg), arena, layout = self._start, self.arena, self._fixed
-        heading_deg += arena.start_spread_deg * (2 * turn - 1)
-        place = x_mm + distance_mm * math.cos(bearing), y_mm + distance_mm * math.sin(bearing)
-        if arena.start_region:
-            place = _draw_in(
-                arena.start_region, derive_key(key, 3), self._can_start_at, "start_region"
-            )
-        layout = layout._replace(pose=pose_from_degrees(*place, heading_deg))
+        arena, pose = self.arena, self.draw_near_start(key)
+        if region := arena.start_region:
+            place = draw_in(region, derive_key(key, 3), self._can_start_at, "arena.start_region")
+            pose = *place, *pose[2:]
+        layout = Layout(pose, *self._fixed[1:])
         for number, drawn in enumerate(arena.drawn):
-            x_mm, y_mm = _draw_in(
+            x_mm, y_mm = draw_in(
                 drawn.region,
                 derive_key(key, 4 + number),
                 self._fits(layout, drawn.cylinder, drawn.goal),
-                f"drawn[{number}]",
+                f"arena.drawn[{number}]",
             )
             layout = layout._replace(
                 goal=(x_mm, y_mm, drawn.goal) if drawn.goal else layout.goal,
@@ -100,16 +105,16 @@ class Turn:
         return layout
 
     @cached_property
-    def _free_space(self) -> FreeSpace:
+    def free_space(self) -> FreeSpace:
         return FreeSpace(self.arena, self._radius_mm, self._start[:2])
 
-    def _room_mm(self, layout: Layout, x_mm: float, y_mm: float) -> float:
+    def room_mm(self, layout: Layout, x_mm: float, y_mm: float) -> float:
         loose = (math.hypot(x - x_mm, y - y_mm) - radius for x, y, radius in layout.cylinders)
         return min([self.arena.distance_mm(x_mm, y_mm), *loose])
 
     def _can_start_at(self, x_mm: float, y_mm: float) -> bool:
-        room_mm = self._room_mm(self._fixed, x_mm, y_mm)
-        return room_mm >= self._radius_mm + ELBOW_ROOM_MM and self._free_space.holds(x_mm, y_mm)
+        room_mm = self.room_mm(self._fixed, x_mm, y_mm)
+        return room_mm >= self._radius_mm + ELBOW_ROOM_MM and self.free_space.holds(x_mm, y_mm)
 
     def _fits(
         self, layout: Layout, cylinder_mm: float, goal_mm: float
@@ -118,23 +123,21 @@ class Turn:
 
         def fits(x_mm: float, y_mm: float) -> bool:
             from_robot_mm = math.dist(layout.pose[:2], (x_mm, y_mm)) - self._radius_mm
-            room_mm = self._room_mm(layout, x_mm, y_mm)
+            room_mm = self.room_mm(layout, x_mm, y_mm)
             if cylinder_mm and min(room_mm, from_robot_mm) < cylinder_mm + ELBOW_ROOM_MM:
                 return False
-            return not goal_mm or (
-                room_mm >= self._radius_mm and self._free_space.holds(x_mm, y_mm)
-            )
+            return not goal_mm or (room_mm >= self._radius_mm and self.free_space.holds(x_mm, y_mm))
 
         return fits
 
 
-def _draw_in(region: Box, key: int, fits: Callable[[float, float], bool], name: str) -> Point:
+def draw_in(region: Box, key: int, fits: Callable[[float, float], bool], name: str) -> Point:
     x1, y1, x2, y2 = region
     for attempt in range(MOST_DRAWS):
         across, up = uniforms(derive_key(key, attempt), 2)
         if fits(x_mm := x1 + across * (x2 - x1), y_mm := y1 + up * (y2 - y1)):
             return x_mm, y_mm
-    raise ValueError(f"arena.{name} has next to no free space that the robot can reach; widen it")
+    raise ValueError(f"{name} has next to no free space that the robot can reach; widen it")
 
 
 def turns_of(arena: Arena, radius_mm: float) -> Iterator[Turn]:

@@ -42,6 +42,7 @@ LIMITS = {
     "pulse_mm": (0, 100),
     "usual_top_speed": (1, 32_767),
     "arena_scale": (0.1, 20),
+    "trial_scale": (0.1, 20),
 }
 CURVE_KEYS = "saturation_mm", "decay_per_mm", "cone_power", "floor"
 # At a spread of 1: what may be added to each part, and the share by which it may be scaled. The
@@ -99,6 +100,7 @@ class Profile:
     contact: Literal["slide", "freeze"] = "slide"
     usual_top_speed: int = 40  # for a task that gives none
     arena_scale: float = 1.0  # by which the built-in arenas grow to suit it
+    trial_scale: float = 1.0  # and their first trials lengthen
 
     def __post_init__(self) -> None:
         for name, (low, high) in LIMITS.items():
@@ -119,7 +121,7 @@ class Profile:
                 )
         if len({each.kind for each in self.sensors}) < len(self.sensors):
             raise ValueError("sensors: give each kind once, with all its sensors together")
-        if self.first_probe + sum(len(each.mounts) for each in self.sensors) > MAX_READINGS:
+        if self.first_probe + sum(each.count for each in self.sensors) > MAX_READINGS:
             raise ValueError(f"a robot gives at most {MAX_READINGS} readings")
         if not (3 <= len(self.outline_mm) <= MAX_OUTLINE or not self.outline_mm):
             raise ValueError(f"outline_mm needs 3 to {MAX_OUTLINE} corners")
@@ -168,8 +170,17 @@ class Profile:
 
     @property
     def reach_mm(self) -> float:
-        """How far past its radius the robot senses."""
-        rays = [each for each in self.sensors if each.kind == "ray"]
+        """How far past its radius the robot senses surfaces."""
+        return self._reach_mm(("ray", "sight"))
+
+    @property
+    def body_reach_mm(self) -> float:
+        """How far past its radius it senses other bodies as surfaces; -1 if it does not."""
+        senses = self.infrared_count or self.sensor_groups.keys() & {"ray", "bumper"}
+        return self._reach_mm(("ray",)) if senses else -1
+
+    def _reach_mm(self, kinds: tuple[str, ...]) -> float:
+        rays = [each for each in self.sensors if each.kind in kinds]
         ends_mm = [math.hypot(x, y) + ray.range_mm for ray in rays for x, y, _ in ray.mounts]
         return max([self.range_mm, *(end_mm - self.radius_mm for end_mm in ends_mm)])
 

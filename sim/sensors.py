@@ -6,8 +6,10 @@ from typing import Literal, NamedTuple
 
 from .arena import Point
 
-KINDS = "ray", "bumper", "floor", "bearing", "battery"  # in the order of _world.pxd
-LETTERS = {"ray": "R", "bumper": "B", "floor": "F", "bearing": "G", "battery": "E"}
+KINDS = "ray", "bumper", "floor", "bearing", "battery", "sight"  # in the order of _world.pxd
+TARGETS = "goal", "robot", "rival", "disc", "wall"  # likewise; a robot is one of its own team
+LETTERS = {"ray": "R", "bumper": "B", "floor": "F", "bearing": "G", "battery": "E", "sight": "S"}
+POSSIBLE_TARGETS = {"bearing": TARGETS[:-1], "sight": TARGETS[1:]}  # the first is the usual one
 
 
 class SensorGroup(NamedTuple):
@@ -27,10 +29,13 @@ class SensorGroup(NamedTuple):
 class Sensors:
     """One group. Positions are in mm from the middle of the axle, x ahead and y to the left."""
 
-    kind: Literal["ray", "bumper", "floor", "bearing", "battery"]
+    kind: Literal["ray", "bumper", "floor", "bearing", "battery", "sight"]
     direction_deg: tuple[float, ...] = ()
     position_mm: tuple[Point, ...] = ()
-    range_mm: float = 200.0  # a ray's length
+    # Bearings and lines of sight give a reading for each of these. Unset: the goal, and robots.
+    targets: tuple[Literal["goal", "robot", "rival", "disc", "wall"], ...] = ()
+    fading_mm: float | None = None  # the distance at which a bearing fades to half
+    range_mm: float = 200.0  # the length of a ray or a line of sight
     miss: float | None = None  # what a ray reads if it meets nothing; unset, its length
     full_scale: float | None = None  # unset, a ray's length, or 1000 for a white floor
     black: float = 0.0  # what a floor sensor reads there
@@ -44,12 +49,18 @@ class Sensors:
                 raise ValueError("give a position_mm for each direction_deg")
         elif self.kind == "floor" and not self.position_mm:
             raise ValueError("floor sensors need position_mm")
-        elif self.kind in ("ray", "bumper", "bearing") and not self.direction_deg:
+        elif self.kind in ("ray", "bumper", "bearing", "sight") and not self.direction_deg:
             raise ValueError(f"{self.kind} sensors need direction_deg")
-        if not (0 < self.range_mm <= 10_000 and self.spot_mm > 0 and 0 < self.width_deg <= 360):
-            raise ValueError("range_mm (to 10,000), spot_mm and width_deg (to 360) must be above 0")
+        if not (0 < self.range_mm <= 100_000 and self.spot_mm > 0 and 0 < self.width_deg <= 360):
+            raise ValueError(
+                "range_mm (to 100,000), spot_mm and width_deg (to 360) must be above 0"
+            )
         if not (self.scale > 0 and self.noise >= 0 and self.black >= 0):
             raise ValueError("full_scale must be above 0, and noise and black 0 or more")
+        if not set(self.targets) <= set(POSSIBLE_TARGETS.get(self.kind, ())):
+            raise ValueError("targets are for bearings, but not walls, and sight, but not the goal")
+        if self.fading_mm is not None and not (self.kind == "bearing" and self.fading_mm > 0):
+            raise ValueError("fading_mm is for bearings, and must be above 0")
         if any(math.hypot(*position) > 1000 for position in self.position_mm):
             raise ValueError("position_mm must lie within 1,000 mm of the axle")
 
@@ -60,6 +71,15 @@ class Sensors:
         positions = self.position_mm or ((0.0, 0.0),) * count
         directions = self.direction_deg or (0.0,) * count
         return [(x, y, deg) for (x, y), deg in zip(positions, directions, strict=True)]
+
+    @property
+    def aims(self) -> tuple[str, ...]:
+        return self.targets or POSSIBLE_TARGETS.get(self.kind, TARGETS)[:1]
+
+    @property
+    def count(self) -> int:
+        """Of its readings: each sensor's, target by target."""
+        return len(self.mounts) * len(self.aims)
 
     @property
     def scale(self) -> float:
@@ -80,28 +100,41 @@ class Sensors:
             "floor": (-self.scale, 1, (0, self.scale)),  # as darkness: 0 on a white floor
             "bearing": (1, 0, (-1, 1)),
             "battery": (1, 0, (0, 1)),
+            "sight": (1, 0, (0, 1)),
         }[self.kind]
-        mounts, whole = self.mounts, self.kind in ("bumper", "floor")
-        readings = range(first_reading, first_reading + len(mounts))
-        letter, mirror = LETTERS[self.kind], mirror_of(mounts)
+        letter, whole, aims = (
+            LETTERS[self.kind],
+            self.kind in ("bumper", "floor", "sight"),
+            len(self.aims),
+        )
+        readings = range(first_reading, first_reading + self.count)
+        mirror = tuple(
+            other * aims + aim for other in mirror_of(self.mounts) for aim in range(aims)
+        )
         return SensorGroup(self.kind, letter, readings, divisor, offset, mirror, limits, whole)
 
     def probes(self) -> list[dict[str, float]]:
         """The fields of `Probe` in _world.pxd."""
-        reach = {"floor": self.spot_mm, "bumper": math.cos(math.radians(self.width_deg / 2))}
+        reach = {
+            "floor": self.spot_mm,
+            "bumper": math.cos(math.radians(self.width_deg / 2)),
+            "bearing": 1 / (self.fading_mm or math.inf),
+        }
         return [
             {
                 "kind": KINDS.index(self.kind),
+                "target": TARGETS.index(target),
                 "x": x_mm,
                 "y": y_mm,
                 "axis_x": math.cos(math.radians(direction_deg)),
                 "axis_y": math.sin(math.radians(direction_deg)),
                 "reach": reach.get(self.kind, self.range_mm),
-                "low": self.nothing,
+                "low": number if self.kind == "sight" else self.nothing,
                 "high": self.scale,
                 "noise": self.noise,
             }
             for x_mm, y_mm, direction_deg in self.mounts
+            for number, target in enumerate(self.aims)
         ]
 
 

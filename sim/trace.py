@@ -39,6 +39,9 @@ class Trace:
     steps: NDArray[np.int32]  # how long each trial ran
     channels: Channels
     drawn: Mapping[str, Floats] = field(default_factory=dict)  # each with a row for each trial
+    # Where an arena holds several bodies: how many share each channel. Those get an axis of
+    # their own, after the steps.
+    bodies: Mapping[str, int] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def of_one_trial(cls, rows: ArrayLike, channels: Channels) -> "Trace":
@@ -48,7 +51,7 @@ class Trace:
 
     def __getattr__(self, name: str) -> Floats:
         """Any quantity by its name, such as a further group of sensors."""
-        if name.startswith("_") or name in ("channels", "drawn"):
+        if name.startswith("_") or name in ("channels", "drawn", "bodies"):
             raise AttributeError(name)
         return self[name]
 
@@ -58,7 +61,8 @@ class Trace:
         if name not in self.channels:
             cure = CURES.get(name, f"there are {', '.join([*self.channels, *self.drawn])}")
             raise NotRecordedError(f"these trials record no {name} ({cure})")
-        return self.data[self.channels[name]].T
+        values = self.data[self.channels[name]].T
+        return values.reshape(*values.shape[:2], self.bodies[name], -1) if self.bodies else values
 
     @property
     def proximity(self) -> Floats:
@@ -107,10 +111,18 @@ class Trace:
     def only(self, trial: int) -> "Trace":
         """One trial, cut to its length."""
         one = slice(trial, trial + 1)
-        data, drawn = self.data[:, : self.steps[trial], one].copy(), self.drawn.items()
-        return Trace(
-            data, self.steps[one], self.channels, {name: rows[one] for name, rows in drawn}
-        )
+        data = self.data[:, : self.steps[trial], one].copy()
+        drawn = {name: rows[one] for name, rows in self.drawn.items()}
+        return Trace(data, self.steps[one], self.channels, drawn, bodies=self.bodies)
+
+    def of_robot(self, number: int) -> "Trace":
+        """What one robot of the first team did, as if it had been alone."""
+        if not self.bodies:
+            return self
+        own = [name for name in self.channels if name != "discs" and not name.startswith("rival_")]
+        parts = {name: self[name][:, :, number].T for name in own}
+        channels = lay_out({name: len(part) for name, part in parts.items()})
+        return Trace(np.concatenate(list(parts.values())), self.steps, channels, self.drawn)
 
     def laps(self, centre_mm: tuple[float, float]) -> NDArray[np.float64]:
         """Each trial's net turns around a point, in either direction."""

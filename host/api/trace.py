@@ -24,7 +24,9 @@ class Trace(sim.Trace):
 
     @classmethod
     def of(cls, trace: sim.Trace, period_s: float) -> Self:
-        return cls(trace.data, trace.steps, trace.channels, trace.drawn, period_s)
+        return cls(
+            trace.data, trace.steps, trace.channels, trace.drawn, period_s, bodies=trace.bodies
+        )
 
     def only(self, trial: int) -> Self:
         return self.of(super().only(trial), self.period_s)

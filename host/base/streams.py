@@ -19,3 +19,4 @@ class Stream(IntEnum):
     OWN_ROBOT = 7
     FINALIST = 8  # then its number
     FEELING = 9
+    CROWD = 10  # then generation, trial

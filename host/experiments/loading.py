@@ -3,7 +3,7 @@
 import secrets
 import tomllib
 from collections.abc import Callable, Container, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from .tables import ArenaDraft, RobotDraft, tidy_keys
 MAX_EXTENDS = 16
 SHAPING_KEYS = "reward", "guard_mm", "stall_steps", "stall_fitness", "end_on_contact"
 EXPERIMENT_KEYS = {"extends", *Experiment.__struct_fields__} - {"name"}
+PACED_KEYS = "first_steps", "added_steps"
 DRAWN_SEEDS = 1_000_000  # short enough to read out
 
 
@@ -46,6 +47,8 @@ def amend(
         kept = {"spread": robot.spread}  # which is the experiment's, and no profile's
         table["robot"] = RobotDraft(table["robot"], kept, {"spread": "the run"})
         table["arena"] = ArenaDraft({}, table["arena"])
+        if experiment.rivals:
+            table["rivals"]["robot"] = [Overlay(table["rivals"]["robot"], "the run")]
         for key, usual in experiment.task.defaults_for(robot).items():
             if table["task"][key] == usual:  # so that it follows another robot
                 del table["task"][key]
@@ -108,6 +111,25 @@ def dotted_overlay(changes: Mapping[str, Any], origin: str, folder: Path = Path(
     return Overlay(table, origin, folder)
 
 
+def _joined(overlays: Iterable[Overlay]) -> list[Overlay]:
+    """Several `--set` options count as one table, so that their order loses no key."""
+
+    def union(old: Mapping[str, Any], new: Mapping[str, Any]) -> Table:
+        both = (
+            key
+            for key in new
+            if isinstance(old.get(key), Mapping) and isinstance(new[key], Mapping)
+        )
+        return {**old, **new} | {key: union(old[key], new[key]) for key in both}
+
+    joined: list[Overlay] = []
+    for overlay in overlays:
+        if joined and (joined[-1].origin, overlay.origin) == ("--set", "--set"):
+            overlay = replace(overlay, table=union(joined.pop().table, overlay.table))
+        joined.append(overlay)
+    return joined
+
+
 class _RobotOnly(Settings, frozen=True):
     robot: Robot
 
@@ -122,7 +144,7 @@ class _Draft:
         self.choices = {field.name: choices(field.type) for field in schema.fields}
 
     def finish(self, overlays: Iterable[Overlay]) -> Experiment:
-        for overlay in overlays:
+        for overlay in _joined(overlays):
             for key, value in tidy_keys(overlay.table, overlay.origin).items():
                 self.origins[key] = overlay.origin
                 if isinstance(value, Mapping):
@@ -154,9 +176,23 @@ class _Draft:
         table["arena"] = settled(table.get("arena"))
         if isinstance(table.get("more_arenas"), list):
             table["more_arenas"] = [settled(arena) for arena in table["more_arenas"]]
+        rivals = table.get("rivals")
+        if isinstance(rivals, dict) and isinstance(changes := rivals.get("robot", []), list):
+            for each in changes:
+                draft = draft.merged(tidy_keys(each.table, each.origin), each.folder, each.origin)
+            table["rivals"] = rivals | {"robot": draft.table}
         if kind.TAKES_ARENA:
+            table["task"] = self._paced(table.get("task", {}), robot.trial_scale)
             table["task"] = kind.defaults_for(robot) | table.get("task", {})
         return table
+
+    def _paced(self, task: Table, factor: float) -> Table:
+        """A slower robot needs longer for a built-in experiment's trials."""
+        return task | {
+            key: type(task[key])(task[key] * factor)
+            for key in PACED_KEYS
+            if key in task and self.origins.get(f"task.{key}") in EXPERIMENTS.names()
+        }
 
     def checked(self, experiment: Experiment, excused: Container[str] = ()) -> Experiment:
         refuse_objections(experiment, self.origins, self._origin, excused)
@@ -179,6 +215,14 @@ class _Draft:
             ]
         if not isinstance(value, dict) or key == "stop":
             return value
+        if key == "rivals":  # its own tables are merged in turn
+            before = old if isinstance(old, dict) else {}
+            if isinstance(robot := value.get("robot"), Mapping):
+                value = value | {"robot": [*before.get("robot", []), replace(overlay, table=robot)]}
+            if isinstance(named := value.get("controller"), Mapping):
+                kept = self._kept("controller", before.get("controller", {}), dict(named))
+                value = value | {"controller": kept | dict(named)}
+            return before | value
         if key in ("arena", "robot"):
             begun = old if isinstance(old, ArenaDraft | RobotDraft) else None
             draft = begun or (ArenaDraft() if key == "arena" else RobotDraft())
@@ -202,7 +246,9 @@ class _Draft:
         if before is None or after is None or before is after:
             return old
         if key == "task":  # the robot and arena were the old task's
-            self.table.update({part: None for part in ("robot", "arena") if self._inherited(part)})
+            self.table.update(
+                {part: None for part in ("robot", "arena", "rivals") if self._inherited(part)}
+            )
             self.table.update({"more_arenas": ()} if self._inherited("more_arenas") else {})
         lost = {field.name for field in before.fields} - {field.name for field in after.fields}
         return {name: value for name, value in old.items() if name not in lost}

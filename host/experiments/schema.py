@@ -22,6 +22,8 @@ from ..controllers import (
     Terminals,
 )
 from ..tasks import DrivingTask, Robot, Setup, Simulation, Task, UserFitness
+from ..tasks.driving.rivals import Rivals
+from ..tasks.driving.task import SEVERAL_BODIES
 from ..tasks.task import MAX_TRIALS
 from .objections import objections
 
@@ -89,6 +91,7 @@ class Experiment(Settings, frozen=True):
     robot: Robot | None = None
     arena: Arena | None = None
     more_arenas: Annotated[tuple[Arena, ...], about("", max_length=MAX_ARENAS - 1)] = ()
+    rivals: Rivals | None = None
     controller: ControllerSettings = BraitenbergSettings()
     algorithm: AlgorithmSettings = EsSettings()
     stop: Stop = Stop(generations=30)
@@ -101,7 +104,7 @@ class Experiment(Settings, frozen=True):
             )
         if growing and self.rotate:
             raise ValueError("a growing controller's switches cannot be rotated")
-        if not self.task.TAKES_ARENA and (self.robot or self.arenas):
+        if not self.task.TAKES_ARENA and (self.robot or self.arenas or self.rivals):
             raise ValueError(f"the {self.task.name} task takes no [robot] or [arena]")
         self.task.check(self.setup)
         self._check_sizes()
@@ -136,7 +139,7 @@ class Experiment(Settings, frozen=True):
 
     @property
     def setup(self) -> Setup:
-        return Setup(self.seed, self.network, self.robot, self.arenas)
+        return Setup(self.seed, self.network, self.robot, self.arenas, self.rivals)
 
     @property
     def network(self) -> Network:
@@ -175,6 +178,8 @@ class Experiment(Settings, frozen=True):
         A champion that was evolved with teleports or in several arenas can still be tried on one.
         """
         task = self.task.on_a_port()
+        if task.is_crowded(self.setup):
+            raise InputError(f"{SEVERAL_BODIES}, so rivals and discs run only offline")
         if evolving and getattr(self.task, "reset", None) == "teleport":
             raise InputError(
                 'a robot on a port cannot teleport; set task.reset to "recover" or "prompt"'

@@ -42,6 +42,16 @@ MEASURES = {
     "distance_mm": Measure("distance driven (mm)", shown=False),
     "duration_s": Measure("duration (s)", shown=False),
     "effort": Measure("effort (m²)", shown=False),
+    "cluster": Measure("robots in the largest cluster", "{} in one cluster", is_share=True),
+    "dispersion": Measure("dispersion at the end", shown=False),
+    "mean_dispersion": Measure("dispersion", shown=False),
+    "disc_cluster": Measure(
+        "discs in the largest cluster", "{} of the discs in one cluster", is_share=True
+    ),
+    "disc_dispersion": Measure("discs' dispersion at the end", shown=False),
+    "disc_mean_dispersion": Measure("discs' dispersion", shown=False),
+    "caught": Measure("trials with a catch", "{} with a catch", is_share=True),
+    "catch_speed": Measure("speed of the catch", shown=False),
     "coverage": Measure("coverage", "coverage {}", is_share=True),
     "qd_score": Measure("QD score"),
 }

@@ -13,6 +13,7 @@ from ..controllers import Terminals
 
 if TYPE_CHECKING:
     from .driving import DrivingTask
+    from .driving.rivals import Rivals
     from .simulation import Simulation
     from .stepper import Stepper
     from .user_fitness import UserFitness
@@ -46,6 +47,7 @@ class Setup(NamedTuple):
     network: Network
     robot: Robot | None
     arenas: tuple[Arena, ...]
+    rivals: "Rivals | None" = None
 
 
 class Task(OpenChoice):

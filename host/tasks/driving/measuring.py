@@ -40,14 +40,14 @@ class Tallied(NamedTuple):
 def _laps(trials: Tallied) -> Values:
     assert trials.arena
     x_mm, y_mm = trials.arena.lap_centre or (0, 0)
-    first = np.arctan2(trials.starts[:, 1] - y_mm, trials.starts[:, 0] - x_mm).astype(float)
+    first = np.arctan2(trials.starts[..., 1] - y_mm, trials.starts[..., 0] - x_mm).astype(float)
     last = np.arctan2(trials.tally("end_y_mm") - y_mm, trials.tally("end_x_mm") - x_mm)
     return np.asarray(np.abs(trials.tally("crossings") + (last - first) / (2 * np.pi)))
 
 
 def _squared_goal_distance(trials: Tallied) -> Values:
-    x_mm, y_mm = trials.tally("end_x_mm") - trials.starts[:, 4], trials.tally("end_y_mm")
-    y_mm = y_mm - trials.starts[:, 5]
+    x_mm, y_mm = trials.tally("end_x_mm") - trials.starts[..., 4], trials.tally("end_y_mm")
+    y_mm = y_mm - trials.starts[..., 5]
     return np.asarray(x_mm * x_mm + y_mm * y_mm)
 
 
@@ -55,7 +55,7 @@ def _success(trials: Tallied) -> Values:
     """It ended in the goal; or, with no goal, its battery lasted."""
     reached = trials.tally("charge") > 0
     if trials.arena and trials.arena.has_goal:
-        reached &= _squared_goal_distance(trials) < trials.starts[:, 6] * trials.starts[:, 6]
+        reached &= _squared_goal_distance(trials) < trials.starts[..., 6] * trials.starts[..., 6]
     return reached & (trials.tally("contacts") == 0) if trials.end_on_contact else reached
 
 

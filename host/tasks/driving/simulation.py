@@ -21,7 +21,7 @@ from ..simulation import Order, Simulation, TrialGroup, in_runs
 from ..task import Setup
 from ..user_fitness import UserFitness
 from .feeling import Felt, feel_in_simulation
-from .measuring import THOROUGH, UNSETTLED, Tallied
+from .measuring import THOROUGH, UNSETTLED, Tallied, Values
 from .scenes import arena_scene
 
 if TYPE_CHECKING:
@@ -118,7 +118,7 @@ class DrivingSimulation(Simulation):
         keys = np.array([noise_key(self.setup.seed, generation, n) for n in layouts], np.uint64)
 
         def run(order: Order) -> Trials:
-            needed = {*order.measures, *(task.reward or ("salomon",))}
+            needed = task.needs(order.measures)
             tallies, steps, trace = batch.run(
                 order.weights,
                 starts,
@@ -132,14 +132,26 @@ class DrivingSimulation(Simulation):
                 end_poses=end_poses,
             )
             measures = self.tallied(tallies, steps, starts, arena).measures(needed)
-            given = {name: measures[name] for name in order.measures if name in self._can_give}
             if trace is not None:
                 drawn = as_arrays(list(layouts.values()), arena).items()
                 each = {name: np.concatenate([rows] * len(steps)) for name, rows in drawn}
                 trace = replace(trace, drawn=each)
-            return Trials({"fitness": task.score(measures)} | given, steps, trace)
+            return self.trials_from(measures, order, steps, trace)
 
         return TrialGroup(list(layouts), batch.rules.steps, run)
+
+    def trials_from(
+        self,
+        measures: dict[str, Values],
+        order: Order,
+        steps: NDArray[np.int32],
+        trace: Trace | None,
+    ) -> Trials:
+        if self.task.success:
+            reached = (measures[name] >= least for name, least in self.task.success.items())
+            measures["success"] = np.all(list(reached), axis=0)
+        given = {name: measures[name] for name in order.measures if name in self._can_give}
+        return Trials({"fitness": self.task.score(measures)} | given, steps, trace)
 
     def tallied(
         self, tallies: Floats, steps: NDArray[np.int32], starts: Floats, arena: Arena

@@ -1,6 +1,6 @@
 """The [task] table of a robot in an arena."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
@@ -12,6 +12,7 @@ from ....fastcore import Input, TrialRules
 from ....protocol.timing import PERIOD_MS
 from ....sim import Profile
 from ....sim.batch import TALLIES, channels_of
+from ....sim.crowd import MAX_ROBOTS
 from ....sim.sensors import SensorGroup
 from ....sim.trace import Channels
 from ...algorithms import Fitness
@@ -19,16 +20,19 @@ from ...base.errors import InputError
 from ...base.settings import Choice, about
 from ...base.streams import RETEST_GENERATION
 from ...controllers import Terminals
-from ..task import MAX_STEPS, FitnessReference, Setup, Steps, Task, TrialCount
+from ..task import MAX_STEPS, FitnessReference, Robot, Setup, Steps, Task, TrialCount
 from ..user_fitness import UserFitness
+from .crowds import CrowdSimulation, crowd_measure_names
 from .feeling import WallReadings
+from .keys import GroupNames
 from .measuring import ON_A_PORT, Tallied, measure_names
 from .objections import objections
 from .recovering import RecoveringSimulation
+from .rivals import Rivals
 from .simulation import DrivingSimulation
 from .stepper import DrivingStepper
 
-GroupName = Literal["proximity", "ambient", "ray", "bumper", "floor", "bearing", "battery"]
+SEVERAL_BODIES = "a port leads to one robot, and nobody puts the others back"
 ON_A_CABLE = "proximity", "ambient", "floor"
 
 
@@ -39,6 +43,7 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
 
     steps: Steps = 240
     trials: TrialCount = 1
+    robots: Annotated[int, about("in the arena, all with one controller", ge=1, le=MAX_ROBOTS)] = 1
     reset: (
         Annotated[
             Literal["teleport", "recover", "prompt"],
@@ -50,9 +55,10 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     reward: Annotated[
         dict[str, float], about("the fitness, as a weighted sum of measures; empty: Salomon's")
     ] = msgspec.field(default_factory=dict)
-    inputs: Annotated[
-        tuple[GroupName, ...], about("the sensors that the controller sees; empty: the usual ones")
-    ] = ()
+    success: Annotated[
+        dict[str, float], about("the least of each measure for a success; empty: the goal decides")
+    ] = msgspec.field(default_factory=dict)
+    inputs: GroupNames = ()
     ambient: Annotated[bool, about("read the light sensors too, as more inputs")] = False
     top_speed: Annotated[int, about("in the robot's unit: 8 mm/s on a Khepera", ge=1)] = 40
     period_ms: Annotated[int, about("of a control step", ge=20, le=1000, multiple_of=20)] = (
@@ -63,6 +69,7 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     ] = 0.0
     end_on_contact: Annotated[bool, about("a touch ends the trial; offline only")] = False
     end_at_goal: Annotated[bool, about("reaching the arena's goal ends the trial")] = False
+    end_on_catch: Annotated[bool, about("a touch between the teams ends the trial")] = False
     battery_steps: Annotated[
         int, about("a charge lasts this long; 0: for ever", ge=0, le=MAX_STEPS)
     ] = 0
@@ -110,7 +117,21 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
         """All that its trials give, and so all that `reward` may name."""
         assert setup.robot
         groups = [group.name for group in self.groups_read(setup.robot)]
-        return measure_names(setup.arenas, groups, bool(self.battery_steps))
+        names = measure_names(setup.arenas, groups, bool(self.battery_steps))
+        first = ["success"] if self.success else []
+        return list(dict.fromkeys([*first, *crowd_measure_names(self, setup), *names]))
+
+    def needs(self, wanted: Iterable[str]) -> set[str]:
+        """The measures that trials must give, for their fitness and for those that are wanted."""
+        return {*wanted, *(self.reward or ["salomon"]), *self.success}
+
+    def is_crowded(self, setup: Setup) -> bool:
+        return self.robots > 1 or bool(setup.rivals) or any(arena.discs for arena in setup.arenas)
+
+    def of_rivals(self, rivals: Rivals) -> "DrivingTask":
+        """The same task, as the second team has it."""
+        own = {"robots": rivals.robots, "top_speed": rivals.top_speed or self.top_speed}
+        return replace(self, inputs=rivals.inputs, ambient=False, **own)
 
     def channels(self, robot: Profile, *, on_a_port: bool = False) -> Channels:
         return channels_of(self.groups_read(robot), on_a_port=on_a_port)
@@ -190,14 +211,21 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
     def simulation(
         self, setup: Setup, fitness: UserFitness | None, threads: int
     ) -> DrivingSimulation:
+        if self.is_crowded(setup):
+            return CrowdSimulation(self, setup, fitness, threads)
         kind = RecoveringSimulation if self.reset == "recover" else DrivingSimulation
         return kind(self, setup, fitness, threads)
 
     def stepper(self, setup: Setup, count: int) -> DrivingStepper:
+        if self.is_crowded(setup):
+            raise InputError("an environment steps one robot alone, with no rivals and no discs")
         return DrivingStepper(self.simulation(setup, None, 1), count)
 
     def on_a_port(self) -> "DrivingTask":
+        if self.robots > 1:
+            raise InputError(f"{SEVERAL_BODIES}, so task.robots = {self.robots} runs only offline")
         reasons = [
+            *(f"task.success needs {name}" for name in self.success),
             *(f"task.reward needs {name}" for name in self.reward if name not in ON_A_PORT),
             *(
                 f"task.inputs needs {name} sensors"
@@ -236,6 +264,8 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
             raise ValueError("the guard and recovery go by infrared sensors; this robot has none")
         if self.reset == "recover" and len(setup.arenas) > 1:
             raise ValueError('with reset = "recover" one robot stays in one arena')
+        if self.is_crowded(setup):
+            self._check_crowd(setup, robot)
         for arena in setup.arenas:
             for x_mm, y_mm, _ in arena.starts:
                 if (distance_mm := arena.distance_mm(x_mm, y_mm)) < robot.radius_mm:
@@ -244,6 +274,30 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
                         f"robot's centre needs {robot.radius_mm:g} mm of room, and has "
                         f"{max(distance_mm, 0):.1f} mm"
                     )
+
+    def _check_crowd(self, setup: Setup, robot: Robot) -> None:
+        rivals = setup.rivals
+        for each in (robot, *([rivals.robot] if rivals else [])):
+            if each.outline_mm or each.contact != "slide" or each.spread:
+                raise ValueError(
+                    "among other bodies a robot is a disc that slides, and has no spread; remove "
+                    "robot.outline_mm, robot.contact and robot.spread"
+                )
+        if self.reset == "recover":
+            raise ValueError('task.reset = "recover" is for one robot alone; use "teleport"')
+        if not rivals:
+            return
+        theirs = self.of_rivals(rivals)
+        if theirs.top_speed > rivals.robot.speed_limit:
+            raise ValueError(f"rivals.top_speed must be at most {rivals.robot.speed_limit}")
+        count = rivals.controller.build(theirs.terminals(rivals.robot)).network.weight_count
+        if len(rivals.weights) not in (0, count):
+            raise ValueError(
+                f"rivals.weights: their controller has {count}, not {len(rivals.weights)}"
+            )
+        for arena in setup.arenas if rivals.start else ():
+            if arena.distance_mm(*(rivals.start or ())[:2]) < rivals.robot.radius_mm:
+                raise ValueError("rivals.start is inside a wall or cylinder")
 
     def objections(self, setup: Setup) -> Iterator[str]:
         return objections(self, setup)

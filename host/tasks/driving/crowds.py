@@ -1,0 +1,202 @@
+"""Several bodies in an arena, in simulation. A robot's measures are the means over its team."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ....fastcore import derive_key
+from ....sim import Pose, Trace, Trials, World
+from ....sim.crowd import ARENA_TALLIES, CrowdBatch, Flock, Team, disc_world, scatter
+from ....sim.layouts import Layout, Turn, as_arrays
+from ....sim.trace import Floats
+from ...base.errors import InputError
+from ...base.streams import RETEST_GENERATION, Stream
+from ...controllers import Weights
+from ..scene import MovingBody, Scene
+from ..simulation import Order, TrialGroup, in_runs
+from ..task import Setup
+from ..user_fitness import UserFitness
+from .groups import dispersion, largest_cluster
+from .measuring import ROW_OF, Values
+from .simulation import DrivingSimulation, noise_key
+
+if TYPE_CHECKING:
+    from .task import DrivingTask
+
+LANES = 16  # so many trials cost the kernel no more than one
+GROUP_MEASURES = "cluster", "dispersion", "mean_dispersion"
+
+
+def crowd_measure_names(task: "DrivingTask", setup: Setup) -> list[str]:
+    names = list(GROUP_MEASURES) if task.robots > 1 else []
+    if all(arena.discs and arena.discs.count > 1 for arena in setup.arenas):
+        names += [f"disc_{name}" for name in GROUP_MEASURES]
+    return names + (["caught", "catch_speed"] if setup.rivals else [])
+
+
+class CrowdSimulation(DrivingSimulation):
+    """Trials take turns among `opponents`: the rivals' weights, a row for each controller."""
+
+    def __init__(
+        self, task: "DrivingTask", setup: Setup, fitness: UserFitness | None, threads: int
+    ) -> None:
+        super().__init__(task, setup, fitness, threads)
+        self.opponents: Weights = np.zeros((1, 0), np.float32)
+        self._rivals: dict[World, Team] = {}
+        if rivals := setup.rivals:
+            theirs = task.of_rivals(rivals)
+            network = rivals.controller.build(theirs.terminals(rivals.robot)).network
+            self.opponents = network.checked_weights([rivals.weights or [0] * network.weight_count])
+            rules, channels = theirs.rules(rivals.robot), theirs.channels(rivals.robot)
+            for world in self.worlds:
+                own = World(world.arena, rivals.robot, theirs.top_speed, task.period_ms)
+                self._rivals[world] = Team(rivals.robots, own, network, rules, channels)
+            self._rival_turns = {
+                world.arena: Turn(world.arena, rivals.robot.radius_mm, rivals.start, 0)
+                for world in self.worlds
+                if rivals.start
+            }
+        self._discs = {world: self._disc_world(world) for world in self.worlds}
+        for world in self.worlds:  # refuses now what the kernel could not hold
+            self._batch(world, RETEST_GENERATION)
+
+    def _disc_world(self, world: World) -> World | None:
+        if not (discs := world.arena.discs):
+            return None
+        worlds = [world, *([self._rivals[world].world] if self._rivals else [])]
+        longest_mm = max(each.longest_move_mm for each in worlds)
+        return disc_world(world.arena, discs.radius_mm, longest_mm, self.task.period_ms)
+
+    def _batch(self, world: World, generation: int) -> CrowdBatch:
+        ours = Team(
+            self.task.robots, world, self.setup.network, self.rules(generation), self.channels
+        )
+        teams = (ours, self._rivals[world]) if self._rivals else (ours,)
+        count = world.arena.discs.count if world.arena.discs else 0
+        return CrowdBatch(teams, self._discs[world], count, self.task.end_on_catch)
+
+    def poses(self, generation: int, trials: int, trial: int, layout: Layout) -> list[Pose]:
+        """Of each body: the team, its rivals, the discs."""
+        turn, rivals = self.turn(generation, trials, trial), self.setup.rivals
+        arena, key = turn.arena, derive_key(self.setup.seed, Stream.CROWD, generation, trial)
+        placed, fixed = [(layout.pose, self.robot.radius_mm)], []
+        flocks = [
+            Flock("arena.start_region", self.task.robots - 1, placed[0][1], arena.start_region)
+        ]
+        if rivals:
+            radius_mm = rivals.robot.radius_mm
+            if rivals.start:
+                fixed = [self._rival_turns[arena].draw_near_start(derive_key(key, len(flocks) + 2))]
+                if np.hypot(*np.subtract(fixed[0], layout.pose)[:2]) < radius_mm + placed[0][1]:
+                    raise InputError("rivals.start is too near the first robot's start")
+                placed.append((fixed[0], radius_mm))
+            count = rivals.robots - len(fixed)
+            flocks.append(Flock("rivals.start_region", count, radius_mm, rivals.start_region))
+        if discs := arena.discs:
+            flocks.append(Flock("arena.discs.region", discs.count, discs.radius_mm, discs.region))
+        drawn = []
+        for number, flock in enumerate(flocks):
+            try:
+                drawn.append(scatter(turn, layout, placed, flock, derive_key(key, number)))
+            except ValueError as error:
+                raise InputError(f"{error}, or have fewer bodies") from None
+            placed += [(pose, flock.radius_mm) for pose in drawn[-1]]
+        return [layout.pose, *drawn[0], *fixed, *(pose for rest in drawn[1:] for pose in rest)]
+
+    def trial_groups(self, generation: int, trials: int) -> list[TrialGroup]:
+        by_world: dict[World, list[int]] = {}
+        for trial in range(trials):
+            by_world.setdefault(self._world_of[self.turn(generation, trials, trial)], []).append(
+                trial
+            )
+        groups = []
+        for world, every in by_world.items():
+            batch = self._batch(world, generation)
+            for part in in_runs(every, max(self.task.steps * batch.body_count // LANES, 1)):
+                layouts = {trial: self.layout(generation, trials, trial) for trial in part}
+                groups.append(self._crowd_group(batch, generation, layouts, trials))
+        return groups
+
+    def _crowd_group(
+        self, batch: CrowdBatch, generation: int, layouts: Mapping[int, Layout], trials: int
+    ) -> TrialGroup:
+        arena, count = batch.teams[0].world.arena, len(layouts)
+        starts = np.array(
+            [
+                [[*pose, *row[4:]] for pose in self.poses(generation, trials, trial, layout)]
+                for trial, layout in layouts.items()
+                for row in [layout.row(arena)]
+            ],
+            np.float32,
+        )
+        trial_keys = [noise_key(self.setup.seed, generation, trial) for trial in layouts]
+        opponents = self.opponents[np.array(list(layouts)) % len(self.opponents)]
+
+        def run(order: Order) -> Trials:
+            individuals = range(order.first_individual, order.first_individual + len(order.weights))
+            keys = np.array([derive_key(k, n) for n in individuals for k in trial_keys], np.uint64)
+            start_of = np.tile(np.arange(count), len(individuals))
+            weights = [order.weights.repeat(count, axis=0), opponents[start_of]][: len(batch.teams)]
+            own, shared, steps, trace = batch.run(weights, starts, start_of, keys, order.record)
+            needed = self.task.needs(order.measures)
+            flat = self._measures(needed, batch, own, shared, steps, starts[start_of])
+            measures = {name: values.reshape(-1, count) for name, values in flat.items()}
+            if trace is not None:
+                drawn = as_arrays(list(layouts.values()), arena).items()
+                trace = replace(trace, drawn={name: rows[start_of] for name, rows in drawn})
+            return self.trials_from(measures, order, steps.reshape(-1, count), trace)
+
+        return TrialGroup(list(layouts), batch.teams[0].rules.steps * batch.body_count, run)
+
+    def _measures(
+        self,
+        needed: Collection[str],
+        batch: CrowdBatch,
+        tallies: Floats,
+        arena_tallies: Floats,
+        steps: NDArray[np.int32],
+        starts: Floats,
+    ) -> dict[str, Values]:
+        arena, team = batch.teams[0].world.arena, slice(self.task.robots)
+        each = self.tallied(tallies[:, team], steps, starts[:, team].swapaxes(0, 1), arena)
+        measures = {
+            name: np.broadcast_to(values, (self.task.robots, len(steps))).mean(axis=0, dtype=float)
+            for name, values in each.measures(needed).items()
+        }
+        caught, *scatters = (arena_tallies[ARENA_TALLIES.index(name)] for name in ARENA_TALLIES)
+        measures |= {"caught": caught, "catch_speed": caught * (1 - steps / self.task.steps)}
+        x_mm, y_mm = tallies[ROW_OF["end_x_mm"]], tallies[ROW_OF["end_y_mm"]]
+        groups = [("", team, self.robot.radius_mm)]
+        if arena.discs:
+            groups.append(("disc_", slice(-arena.discs.count, None), arena.discs.radius_mm))
+        for (prefix, bodies, radius_mm), scatter_mm2 in zip(groups, scatters, strict=False):
+            weight = (2 * radius_mm) ** 2 * steps * (steps + 1.0) / 2
+            measures[f"{prefix}mean_dispersion"] = scatter_mm2 / weight
+            for name, measure in (("dispersion", dispersion), ("cluster", largest_cluster)):
+                if prefix + name in needed:
+                    measures[prefix + name] = measure(x_mm[bodies], y_mm[bodies], radius_mm)
+        return measures
+
+    def scene_of(self, trace: Trace, trial: int) -> Scene:
+        scene = super().scene_of(trace.of_robot(0), trial)
+        bodies = _bodies(trace.pose[0, :, 1:], self.robot.radius_mm, "robot")
+        if self.setup.rivals:
+            bodies += _bodies(trace["rival_pose"][0], self.setup.rivals.robot.radius_mm, "rival")
+        if discs := self.turn(RETEST_GENERATION, 1, trial).arena.discs:
+            facing = np.broadcast_to((1, 0), trace["discs"][0].shape)
+            bodies += _bodies(np.dstack([trace["discs"][0], facing]), discs.radius_mm, "disc")
+        places = np.concatenate(
+            [scene.corners, scene.poses[:, :2], *(b.poses[:, :2] for b in bodies)]
+        )
+        margin = 0 if scene.walls else 2 * scene.robot_radius
+        low, high = (places.min(axis=0) - margin).tolist(), (places.max(axis=0) + margin).tolist()
+        return replace(scene, bodies=bodies, corners=(tuple(low), tuple(high)))
+
+
+def _bodies(
+    poses: Floats, radius_mm: float, kind: Literal["robot", "rival", "disc"]
+) -> list[MovingBody]:
+    return [MovingBody(own.astype(float), radius_mm, kind) for own in poses.swapaxes(0, 1)]

@@ -1,0 +1,31 @@
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..fastcore._packed import PackedRules, PackedShape
+from ._world import World
+
+lanes: int
+
+def run_trials(
+    teams: Sequence[tuple[int, World, PackedShape, PackedRules, NDArray[np.float32]]],
+    disc_world: World | None,
+    disc_count: int,
+    most_pairs: int,
+    end_on_catch: bool,
+    starts: NDArray[np.float32],
+    start_of: NDArray[np.intp],
+    keys: NDArray[np.uint64],
+    tallies: NDArray[np.float32],
+    arena_tallies: NDArray[np.float32],
+    steps: NDArray[np.int32],
+    trace: NDArray[np.float32] | None,
+) -> None:
+    """Run one trial for each of `keys`, with the GIL released.
+
+    A team is its size, world, network, rules, and weights for each job. `starts` is (layouts,
+    bodies, start), and `start_of` gives each job's layout. `tallies` is (tallies, bodies, jobs),
+    and `trace` (each body's channels in turn, steps, jobs). The caller sees to it that no bodies
+    overlap at the start, that `most_pairs` close ones suffice, and that all in reach fit a list.
+    """
