@@ -106,8 +106,8 @@ class CrowdBatch:
             most = min(self.body_count - 1, _most_within(farthest_mm, min(self._radii_mm)))
             if robot.body_reach_mm >= 0 and team.world.depth + most > MAX_NEARBY:
                 raise ValueError(
-                    f"a robot could have over {MAX_NEARBY} walls and bodies in reach of its sensors; "
-                    "shorten their range, or have fewer robots and discs"
+                    f"a robot could have over {MAX_NEARBY} walls and bodies in reach; "
+                    "shorten its sensors' range, or have fewer robots and discs"
                 )
 
     @property

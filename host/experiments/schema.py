@@ -21,6 +21,7 @@ from ..controllers import (
     GrowingSettings,
     Terminals,
 )
+from ..controllers.policy import PolicyNetwork
 from ..tasks import DrivingTask, Robot, Setup, Simulation, Task, UserFitness
 from ..tasks.driving.rivals import Rivals
 from ..tasks.driving.task import SEVERAL_BODIES
@@ -60,9 +61,13 @@ class Ancestor(Settings, frozen=True):
     weights: tuple[float, ...]
     layer_sizes: tuple[int, ...] = ()
     activations: tuple[Activation, ...] = ()
+    genes: int = 0  # of a policy, which has this name
+    code: str = ""
 
     @property
     def network(self) -> Network:
+        if self.genes:
+            return PolicyNetwork(self.wiring, self.inputs, genes=self.genes, code=self.code)
         shape = self.inputs, self.hidden, self.sweeps, self.layer_sizes, self.activations
         return Network(self.wiring, *shape)
 

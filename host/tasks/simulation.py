@@ -17,6 +17,7 @@ from ..base.errors import InputError
 from ..base.streams import RETEST_GENERATION
 from ..base.text import suggestion
 from ..controllers import Weights
+from ..controllers.policy import can_run
 from .measures import Measures, Outcome
 from .retest import Retest, summarise
 from .scene import Scene
@@ -175,8 +176,8 @@ class Simulation(ABC):
         return None if trace is None else trace.only(list(group.trials).index(trial))
 
     def scene(self, weights: Weights, trial: int = 0) -> Scene | None:
-        """The same trial as a picture; None for a task without a robot."""
-        trace = self.trace(weights, trial)
+        """The same trial as a picture; None without a robot, or without a policy's code."""
+        trace = self.trace(weights, trial) if can_run(self.setup.network) else None
         return None if trace is None else self.scene_of(trace, trial)
 
     def _share_out(

@@ -15,6 +15,7 @@ from ....sim.trace import Floats
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION, Stream
 from ...controllers import Weights
+from ...controllers.policy import PolicyNetwork
 from ..measures import Outcome
 from ..scene import Scene
 from ..simulation import Order, Simulation, TrialGroup, in_runs
@@ -22,6 +23,7 @@ from ..task import Setup
 from ..user_fitness import UserFitness
 from .feeling import Felt, feel_in_simulation
 from .measuring import THOROUGH, UNSETTLED, Tallied, Values
+from .policy import PolicyBatch
 from .scenes import arena_scene
 
 if TYPE_CHECKING:
@@ -84,6 +86,8 @@ class DrivingSimulation(Simulation):
             raise InputError(str(error)) from None
 
     def batch(self, world: World, rules: TrialRules) -> DrivingBatch:
+        if isinstance(self.setup.network, PolicyNetwork):
+            return PolicyBatch(world, self.setup.network, rules, self.channels)
         return DrivingBatch(world, self.setup.network, rules, self.channels)
 
     def trial_groups(self, generation: int, trials: int) -> list[TrialGroup]:

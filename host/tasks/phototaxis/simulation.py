@@ -19,10 +19,12 @@ from ....sim.phototaxis import (
 )
 from ....sim.trace import Floats
 from ...base.streams import RETEST_GENERATION, Stream
+from ...controllers.policy import PolicyNetwork
 from ..scene import UNIT_CIRCLE, Scene
 from ..simulation import Order, Simulation, TrialGroup, in_runs
 from ..task import Setup
 from ..user_fitness import UserFitness
+from .policy import PhototaxisPolicyBatch
 
 if TYPE_CHECKING:
     from . import PhototaxisTask
@@ -37,7 +39,12 @@ class PhototaxisSimulation(Simulation):
         self, task: "PhototaxisTask", setup: Setup, fitness: UserFitness | None, threads: int
     ) -> None:
         super().__init__(task, setup, fitness, threads)
-        self.batch = PhototaxisBatch(setup.network, task.steps, task.top_speed_cm_s, task.axle_cm)
+        network, physics = setup.network, (task.steps, task.top_speed_cm_s, task.axle_cm)
+        self.batch = (
+            PhototaxisPolicyBatch(network, *physics)
+            if isinstance(network, PolicyNetwork)
+            else PhototaxisBatch(network, *physics)
+        )
 
     @property
     def measure_names(self) -> tuple[str, ...]:
