@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 # The keys of a group of sensors that only some kinds have.
 KINDS_WITH = {
-    "range_mm": ("ray",),
+    "range_mm": ("ray", "sight"),
     "miss": ("ray",),
     "full_scale": ("ray", "floor"),
     "black": ("floor",),
