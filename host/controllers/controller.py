@@ -69,7 +69,8 @@ class Controller:
         """This controller, set to begin from another's weights. Shared genes take their mean."""
         mine = self.network
         if network != mine:
-            same_kind = network.wiring == mine.wiring == Wiring.SHORTCUT
+            built_in = type(network) is type(mine) is Network  # neither is a policy
+            same_kind = built_in and network.wiring == mine.wiring == Wiring.SHORTCUT
             if not (same_kind and network.inputs == mine.inputs and network.hidden <= mine.hidden):
                 raise ValueError(
                     f"a {describe(network)} cannot become a {describe(mine)}; "
@@ -101,6 +102,8 @@ class Controller:
 
 
 def describe(network: Network) -> str:
+    if genes := getattr(network, "genes", 0):
+        return f"policy of {network.inputs} inputs and {genes} genes"
     kind = network.wiring.name.lower().replace("_", "-")
     hidden = f"{network.hidden} hidden units"
     if network.wiring == Wiring.FEED_FORWARD:

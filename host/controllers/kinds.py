@@ -10,6 +10,7 @@ from ...fastcore.network import MAX_HIDDEN, MAX_LAYERS, MAX_SWEEPS
 from ..algorithms import Growth, Layout
 from ..base.settings import Choice, about
 from .controller import Controller, Terminals
+from .policy import PolicySettings
 
 Hidden = Annotated[int, about("hidden units", ge=1, le=MAX_HIDDEN)]
 
@@ -148,4 +149,5 @@ ControllerSettings = (
     | FullyConnectedSettings
     | LeakySettings
     | GrowingSettings
+    | PolicySettings
 )

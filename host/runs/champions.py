@@ -18,6 +18,7 @@ from ..base.settings import Settings
 from ..base.text import number
 from ..base.validation import validate
 from ..controllers import Weights
+from ..controllers.policy import PolicyNetwork
 from ..experiments import Ancestor, Experiment, Overlay, Stop, amend, dotted_overlay, resolve
 from ..tasks import Scene
 from .evolution import Evolution
@@ -33,9 +34,10 @@ class Neuron(Settings, frozen=True):
 
 class ControllerFile(Settings, frozen=True, kw_only=True, omit_defaults=True):
     khevo_controller: int = 0  # the format's version
-    left: Neuron
-    right: Neuron
+    left: Neuron | None = None
+    right: Neuron | None = None
     hidden: tuple[Neuron, ...] = ()
+    genes: tuple[float, ...] = ()  # a policy has these in place of neurons
     generation: int | None = None
     experiment: dict[str, Any] = msgspec.field(default_factory=dict)  # changes to the defaults
 
@@ -82,6 +84,9 @@ class Champion:
 
     def weight_table(self) -> tuple[list[str], list[str], NDArray[np.float64]]:
         """Neurons, their sources, and the weights between, less a network's unused parts."""
+        if isinstance(self.network, PolicyNetwork):
+            numbers = [str(gene + 1) for gene in range(len(self.weights))]
+            return ["genes"], numbers, np.array([self.weights], float)
         network, names = self.network, self.unit_names
         columns = max(sources.stop for sources in network.sources)
         table = np.zeros((network.hidden + 2, 1 + columns))
@@ -111,16 +116,17 @@ class Champion:
         return changed
 
     def to_json(self) -> str:
-        *hidden, left, right = (
-            Neuron(bias=numbers[0], weights=tuple(numbers[1:]))
-            # By way of text, for the shortest decimals that give the same float32.
-            for numbers in ([float(str(weight)) for weight in neuron] for neuron in self.neurons)
-        )
+        if isinstance(self.network, PolicyNetwork):
+            parts: dict[str, Any] = {"genes": _shortest(self.weights)}
+        else:
+            *hidden, left, right = (
+                Neuron(bias=numbers[0], weights=numbers[1:])
+                for numbers in map(_shortest, self.neurons)
+            )
+            parts = {"left": left, "right": right, "hidden": tuple(hidden)}
         file = ControllerFile(
             khevo_controller=CONTROLLER_FORMAT,
-            left=left,
-            right=right,
-            hidden=tuple(hidden),
+            **parts,
             generation=self.generation,
             experiment=msgspec.to_builtins(self.experiment),
         )
@@ -128,6 +134,11 @@ class Champion:
             f"  {json.dumps(k)}: {json.dumps(v)}" for k, v in msgspec.to_builtins(file).items()
         )
         return "{\n" + ",\n".join(entries) + "\n}\n"
+
+
+def _shortest(weights: Weights) -> tuple[float, ...]:
+    """By way of text, for the shortest decimals that give the same float32."""
+    return tuple(float(str(weight)) for weight in weights)
 
 
 def open_champion(
@@ -188,15 +199,21 @@ def _read_controller(path: Path) -> Champion:
     overlay = dotted_overlay(changes, str(path), path.parent)
     experiment = resolve([overlay], ancestor_in, stored=bool(file.khevo_controller))
     network = experiment.network
-    neurons = [*file.hidden, file.left, file.right]
-    given, needed = [len(neuron.weights) for neuron in neurons], [len(s) for s in network.sources]
-    if given != needed:
-        raise InputError(
-            f"{path}: a {experiment.controller.name} controller's neurons (hidden, left, right) "
-            f"take {needed} weights, but these have {given}"
-        )
     try:
-        row = [weight for neuron in neurons for weight in (neuron.bias, *neuron.weights)]
+        row = file.genes if isinstance(network, PolicyNetwork) else _row(file, experiment)
         return Champion(experiment, network.checked_weights([row])[0], file.generation)
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _row(file: ControllerFile, experiment: Experiment) -> tuple[float, ...]:
+    if file.genes or not (file.left and file.right):
+        raise ValueError('a network is given by its neurons "left" and "right", and not by "genes"')
+    neurons, sources = [*file.hidden, file.left, file.right], experiment.network.sources
+    given, needed = [len(neuron.weights) for neuron in neurons], [len(each) for each in sources]
+    if given != needed:
+        raise ValueError(
+            f"a {experiment.controller.name} controller's neurons (hidden, left, right) "
+            f"take {needed} weights, but these have {given}"
+        )
+    return tuple(weight for neuron in neurons for weight in (neuron.bias, *neuron.weights))

@@ -124,7 +124,8 @@ class Run(Reader):
     def is_repeatable(self) -> bool:
         """Whether it can be evolved again, with neither a robot nor a user's code."""
         experiment = self.experiment
-        return not (self.port or experiment.task.fitness or experiment.algorithm.name == "external")
+        is_users = experiment.algorithm.name == "external" or experiment.controller.name == "policy"
+        return not (self.port or experiment.task.fitness or is_users)
 
     def elite(self, /, **measures: float) -> Elite:
         """The elite nearest to these measures."""

@@ -41,7 +41,7 @@ def novelty():
     setup, _, loop = example.partition("for _ in range(20):")
     loop = f"for _ in range({TUTORIAL_ROUNDS}):{loop.partition('print')[0]}"
     row("Seed", "Coverage (%)", "Seconds", "Of those, in khevo", header=True)
-    for seed in SEEDS[:3]:
+    for seed in SEEDS[:9]:
         seeded = setup.replace("default_rng(1)", f"default_rng({seed})")
         seeded = seeded.replace("range(5)", f"range({5 * seed - 5}, {5 * seed})")
         with on_cores(1):
