@@ -97,6 +97,7 @@ def test_other_bodies_are_drawn_where_they_are_with_trails_that_do_not_tangle(co
     poses = np.array([(100 + 100 * step, 900, 1, 0) for step in range(9)], float)
     scene = straight_on(bodies=[MovingBody(poses, 20, "rival")] * count)
     drawn = {layer.colour: layer.paths for layer in shapes.still(scene).layers}
+    assert shapes.CONTACT not in drawn and scene.contacts_in_words() == "2 contacts"
     inside, _, trail = shapes.OTHERS["rival"]
     assert [len(path) for path in drawn[trail]] == [trail_points] * count
     assert [outline[0].tolist() for outline in drawn[inside]] == [[900, 900]] * count
@@ -198,6 +199,14 @@ def test_traces_arenas_and_champions_draw_on_the_axes_given(run, ax):
         ax.clear()
         assert plot(subject, ax) is ax and ax.collections
         ax.figure.savefig(io.BytesIO(), format="png")
+
+
+def test_a_crowds_trace_is_plotted_robot_by_robot(ax):
+    simulator = khevo.Simulator("aggregation", {"task.steps": 5}, seed=1)
+    trace = simulator.trace(np.ones(simulator.layout.size))
+    path, _ = plots.plot_trace(trace, ax, channel="pose", robot=3).get_lines()
+    assert np.array_equal(path.get_xydata(), trace.pose[0, :, 2, :2])
+    assert "<td>10</td><td>4</td>" in notebook.trace_html(trace)
 
 
 def test_each_condition_has_a_panel_of_its_own(study):

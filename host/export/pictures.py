@@ -77,7 +77,7 @@ def frames(
     for step in [*range(0, last, stride), last]:
         new_contacts = shapes.crosses(scene, step + 1, skipped=marked)
         painter.paint(floor, [*shapes.trail(scene, before, step), new_contacts])
-        frame, before, marked = floor.copy(), step, len(scene.contacts(step + 1))
+        frame, before, marked = floor.copy(), step, len(scene.marked_contacts(step + 1))
         painter.paint(frame, shapes.robot_at(scene, step))
         if scene.trace is not None:
             painter.paint(frame, key.time_bar((step + 1) / (last + 1)))

@@ -64,7 +64,7 @@ def still(scene: Scene, robots: Sequence[int] | None = None) -> Picture:
         layers += [Layer([scene.body(last), scene.spoke(last)], TIMES[-1], 0.8), crosses(scene)]
         labels.append(key.time_label(f"0 to {duration(scene.seconds)}"))
         if scene.counts_contacts:
-            layers += [key.cross] if len(scene.contacts()) else []
+            layers += [key.cross] if len(scene.marked_contacts()) else []
             labels.append(key.contacts_label(scene.contacts_in_words()))
     if robots is not None:
         layers += _others(scene, 0)
@@ -98,7 +98,7 @@ def trail(scene: Scene, first: int, last: int) -> Iterator[Layer]:
 def crosses(scene: Scene, until_step: int | None = None, skipped: int = 0) -> Layer:
     """One for each contact, after the first `skipped`."""
     arms = CROSS * CROSS_SIZE * longer_side(scene.corners)
-    spots = scene.contacts(until_step)[skipped:]
+    spots = scene.marked_contacts(until_step)[skipped:]
     return Layer([arm + spot for spot in spots for arm in arms], CONTACT, 1.1)
 
 
@@ -165,12 +165,13 @@ def _others(scene: Scene, step: int) -> Iterator[Layer]:
 
 
 def _others_trails(scene: Scene) -> Iterator[Layer]:
-    """Faint, and the shorter the more there are, so that they make no tangle."""
+    """Where they began, and faint trails: the shorter the more there are, to make no tangle."""
     for kind, (*_, colour) in OTHERS.items():
         if paths := [body.poses[:, :2] for body in scene.bodies if body.kind == kind]:
             steps = math.ceil(len(scene.poses) * min(WHOLE_TRAILS / len(paths), 1))
             stride = math.ceil(steps / TRAIL_POINTS)
-            yield Layer([path[::-1][: steps + 1 : stride] for path in paths], colour, 0.7)
+            ends = [path[::-1][: steps + 1 : stride] for path in paths]
+            yield from (Layer(scene.others(kind, 0), colour, 0.7), Layer(ends, colour, 0.7))
 
 
 def _grey(shade: float) -> str:

@@ -64,10 +64,13 @@ def trails_caption(scenes: Sequence[Scene]) -> str:
     for scene in scenes:
         kinds = {body.kind for body in scene.bodies}
         parts = {
-            "Other robots are pale blue, where they ended.": "robot" in kinds,
-            "A rival is orange, where it ended.": "rival" in kinds,
-            "Loose discs are brown, where they ended.": "disc" in kinds,
-            "A cross is where the robot's centre was as a contact began.": len(scene.contacts()),
+            "Other robots are pale blue.": "robot" in kinds,
+            "A rival is orange.": "rival" in kinds,
+            "Loose discs are brown.": "disc" in kinds,
+            "Faint outlines show where those began.": kinds,
+            "A cross is where the robot's centre was as a contact began.": len(
+                scene.marked_contacts()
+            ),
             "Lights are yellow.": scene.lights,
             "The goal is pink.": scene.goals,
             "Dark floor is grey.": scene.zones or scene.lines,

@@ -90,9 +90,13 @@ def plot_trace(
     *,
     channel: str | None = None,
     trial: int = 1,
+    robot: int = 1,
     period_s: float = PERIOD_S,
 ) -> Axes:
     """A channel against time, with contacts shaded; by default the first. "pose" is the path."""
+    if not 1 <= robot <= (robots := trace.bodies.get("pose", 1)):
+        raise InputError(f"this trace has robots 1 to {robots}, not {robot}")
+    trace = trace.of_robot(robot - 1)
     name = _chosen("channel", channel or next(iter(trace.channels)), trace.channels)
     if not 1 <= trial <= len(trace.steps):
         raise InputError(f"this trace has trials 1 to {len(trace.steps)}, not {trial}")

@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from ..base.streams import RETEST_GENERATION
 from ..controllers.policy import can_run
 from ..runs import Run
 from ..runs.evolution import Generation
@@ -25,7 +26,8 @@ from .drawing import (
     short_number,
 )
 
-CURVE_POINTS, RETESTED_CHAMPIONS, MOST_TRIALS = 500, 40, 100
+CURVE_POINTS, FEWEST_CHAMPIONS, MOST_CHAMPIONS, MOST_TRIALS = 500, 8, 40, 100
+RETEST_STEPS = 50_000_000  # in all; costly trials are run for fewer champions
 RETESTED, BEST, MEAN = COLOURS[1], COLOURS[0], COLOURS[5]
 LABEL_CHARACTERS = 24
 SEARCH_FIGURES = {"step_size": "size of a mutation", "diversity": "genes' standard deviation"}
@@ -38,7 +40,10 @@ def retests_of(run: Run) -> dict[int, Retest]:
         simulation, kept = run.experiment.simulation(), run.kept_generations()
         # The run's own trials, so that the curve does not jump at its last point.
         trials = min(run.experiment.retest_trials or MOST_TRIALS, MOST_TRIALS)
-        for index in np.unique(np.linspace(0, len(kept) - 1, RETESTED_CHAMPIONS).astype(int)):
+        groups = simulation.trial_groups(RETEST_GENERATION, trials)
+        affordable = RETEST_STEPS // sum(len(group.trials) * group.steps for group in groups)
+        count = min(max(affordable, FEWEST_CHAMPIONS), MOST_CHAMPIONS)
+        for index in np.unique(np.linspace(0, len(kept) - 1, count).astype(int)):
             generation, weights = run.kept_champion(kept[index])
             retests[generation] = simulation.retest(weights, trials)
     return retests | {run.latest().generation: retest for retest in run.retests()}

@@ -145,6 +145,10 @@ class Scene:
         began = np.flatnonzero(np.diff(self.trace.contact[0, :until_step], prepend=0) > 0)
         return self.poses[np.minimum(began + 1, len(self.poses) - 1), :2]
 
+    def marked_contacts(self, until_step: int | None = None) -> Points:
+        """None among other bodies, where pushing is the job and marks would hide it."""
+        return np.empty((0, 2)) if self.bodies else self.contacts(until_step)
+
     def sensors(self, step: int) -> Points:
         """Where the proximity sensors are."""
         on_the_rim = [_unit(angle) * self.robot_radius for angle in self.sensor_directions_deg]

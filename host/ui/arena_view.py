@@ -40,7 +40,7 @@ def arena_picture(
     bodies = list(robots)
     if len(scene.poses) and not bodies:
         trail = scene.poses[: None if step is None else step + 1, :2]
-        marks += [Mark(spot.tolist(), "x", "bold red") for spot in scene.contacts(step)]
+        marks += [Mark(spot.tolist(), "x", "bold red") for spot in scene.marked_contacts(step)]
         layers.append(Strokes([trail[-MAX_TRAIL_POINTS:].tolist()], "green", "."))
         if step is None:
             marks += [
@@ -72,7 +72,7 @@ def trail_panel(scene: Scene, width: int, height: int, ascii_only: bool) -> list
     if not scene.counts_contacts:
         return arena_picture(scene, width, height, ascii_only)
     caption = Text(scene.contacts_in_words())
-    if len(scene.contacts()):
+    if len(scene.marked_contacts()):
         caption = Text.assemble(("x", "bold red"), " ", caption)
     caption.align("center", width)
     return [*arena_picture(scene, width, height - 1, ascii_only), caption]

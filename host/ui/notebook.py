@@ -80,7 +80,8 @@ def trace_html(trace: Trace) -> str:
         {
             "channel": name,
             "what it is": describe_channel(name).axis,
-            "values": values.shape[1],
+            "bodies": trace.bodies.get(name),
+            "values": values.shape[-1],
             "least": float(values.min()),
             "most": float(values.max()),
         }

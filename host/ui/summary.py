@@ -32,7 +32,7 @@ def trial_sentence(scene: Scene) -> str:
     words = f"{counted(len(scene.poses), 'step')} in {duration(scene.seconds)}, from S to E"
     if scene.counts_contacts:
         words += f", with {scene.contacts_in_words()}"
-    return f"{words}, each marked x." if len(scene.contacts()) else f"{words}."
+    return f"{words}, each marked x." if len(scene.marked_contacts()) else f"{words}."
 
 
 def costs_in_words(row: Generation, on_a_port: bool) -> list[str]:
