@@ -22,7 +22,7 @@ from .samples import Samples
 from .survey import SETTLING_STEPS, Survey
 
 SENSOR_KEYS = (*KEYS, "range_mm", "ceiling")
-DEAD_SWING = 0.05  # of the full scale, between a sensor's usual reading and its high ones
+DEAD_SWING = 0.04  # of the full scale, between a sensor's usual reading and its high ones
 FACING_COSINE = 0.2  # behind the robot there may be another wall
 TRUSTED_RANGE = 0.85  # past this share of it, some sensors cut out
 PILE = 5  # more readings than this at the very highest are cut off there
@@ -137,8 +137,9 @@ def _fit_sensors(
     readings: Reals, used: Flags, unknowns: Unknowns, guess: Robot
 ) -> tuple[Calibration, Reals]:
     guess = replace(guess, ceiling=_ceiling(readings, guess))
-    usual, high = np.percentile(readings, (25, 97), axis=0)
-    live = high - usual > DEAD_SWING * guess.full_scale + 2 * guess.noise_floor
+    # A weak, narrow sensor shows in only a few readings, and one or two may be garbled.
+    usual, high = np.percentile(readings, 25, axis=0), np.sort(readings, axis=0)[-3]
+    live = high - usual > DEAD_SWING * guess.full_scale + 3 * guess.noise_floor
     if live.sum() <= len(live) / 2:
         raise Doubt(f"only {live.sum()} of the {len(live)} sensors respond to the wall")
     curves, found = fit_curves(readings, used & live, unknowns, guess)

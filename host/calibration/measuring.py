@@ -1,6 +1,7 @@
 """Calibrate the robot on a rig: survey, fit, and go again if the fit cannot be right."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
@@ -45,10 +46,18 @@ async def measure(rig: Rig) -> Calibration:
     """Raises KhevoError if there is no wall in reach, or no survey gives a believable robot."""
     guess, began_seconds = rig.profile, rig.robot_seconds
     rig.telemetry.activity = "measuring the sensors and motors"
+    surveyor: Surveyor | None = None
+    leaving_rad: float | None = None
+
+    async def survey() -> Survey:
+        nonlocal surveyor
+        surveyor = Surveyor(guess, rig.robot.read_at, leaving_rad)
+        await rig.run(surveyor.step)
+        return surveyor.result()
+
     for attempt in range(1, ATTEMPTS + 1):
         try:
-            survey = await _survey(rig, moving_on=attempt > 1)
-            calibration = await asyncio.to_thread(fit_survey, survey, guess)
+            calibration = await asyncio.to_thread(fit_survey, await _driven(rig, survey), guess)
             break
         except Doubt as doubt:
             if attempt == ATTEMPTS:
@@ -57,16 +66,12 @@ async def measure(rig: Rig) -> Calibration:
                     + placing(guess)
                 ) from None
             rig.attendant.announce(f"{doubt}; measuring again, further along")
+            leaving_rad = surveyor.clearer_rad if surveyor else None
     seconds = rig.robot_seconds - began_seconds
     return replace(calibration, robot_seconds=seconds, cable_turns=rig.winding.turns)
 
 
-async def _survey(rig: Rig, moving_on: bool) -> Survey:
-    async def attempt() -> Survey:
-        surveyor = Surveyor(rig.profile, rig.robot.read_at, moving_on)
-        await rig.run(surveyor.step)
-        return surveyor.result()
-
+async def _driven(rig: Rig, attempt: Callable[[], Awaitable[Survey]]) -> Survey:
     count_turns, usual_groups = partial(rig.winding.update, rig.robot), rig.loop.groups
     await rig.persist(count_turns)
     rig.loop.groups = {

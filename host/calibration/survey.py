@@ -61,13 +61,15 @@ def placing(robot: Profile) -> str:
 
 
 class Surveyor:
-    """Call `step` each period until it is done. It ends facing along the wall, the clearer way.
+    """Call `step` each period until it is done. It ends facing along the wall, much as it began.
 
     `guess` is the profile of a robot of this kind, and `read_at` the driver's times. With
-    `moving_on` it first drives ahead, to leave the place of an earlier survey.
+    `leaving_rad` it first turns by that and drives ahead, to leave the place of an earlier survey.
     """
 
-    def __init__(self, guess: Profile, read_at: Mapping[str, float], moving_on: bool) -> None:
+    def __init__(
+        self, guess: Profile, read_at: Mapping[str, float], leaving_rad: float | None
+    ) -> None:
         self._robot, self._read_at = guess, read_at
         self._step_mm, self._half_base_mm = guess.step_mm(PERIOD_MS), guess.wheel_base_mm / 2
         self._directions_rad = np.radians(guess.layout_deg)
@@ -78,7 +80,8 @@ class Surveyor:
         self._spins: list[int] = []
         self._stands: list[slice] = []
         self._wall_rad = 0.0
-        self._plan = self._manoeuvres(moving_on)
+        self.clearer_rad = 0.0  # the turn from where it ends to the clearer way along the wall
+        self._plan = self._manoeuvres(leaving_rad)
 
     def step(self, readings: Readings) -> tuple[Command, bool]:
         self._speeds, self._proximity = np.array(readings.speed), np.array(readings.proximity)
@@ -111,9 +114,10 @@ class Surveyor:
             self._wall_rad - float(self._headings_rad(travel_mm)[self._pressing.stop]),
         )
 
-    def _manoeuvres(self, moving_on: bool) -> Iterator[Command]:
+    def _manoeuvres(self, leaving_rad: float | None) -> Iterator[Command]:
         robot = self._robot
-        if moving_on:
+        if leaving_rad is not None:
+            yield from self._turn_to(leaving_rad)
             self._floors = self._proximity
             yield from self._drive_while_clear(MOVING_ON_BODIES * robot.diameter_mm)
         yield from self._seek_wall()
@@ -137,7 +141,9 @@ class Surveyor:
                 self._stands.append(slice(self._now + 1 - STANDING_STEPS, self._now + 1))
             way = -way
         yield from self._test_motors()
-        yield from self._turn_to(facing_rad + self._clearer_side() * math.pi / 2)
+        side = -1 if math.sin(self._wall_rad) > 0 else 1
+        self.clearer_rad = (self._clearer_side() - side) * math.pi / 2
+        yield from self._turn_to(facing_rad + side * math.pi / 2)
 
     def _seek_wall(self) -> Iterator[Command]:
         """Spin here, and then at spots all round: a Khepera I sees little past 35 mm."""

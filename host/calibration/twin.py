@@ -8,11 +8,13 @@ from ...fastcore import derive_key
 from ...sim import Arena
 from ...sim.cable import Cable
 from ...sim.firmware import Firmware
+from ...sim.profile import LIMITS
 from ...sim.virtual_time import SocketPairPort, run_in_virtual_time
 from ..algorithms.shortlist import ShortlistSettings
 from ..base.errors import InputError
 from ..base.streams import Stream
 from ..experiments import Experiment, Stop
+from ..experiments.objections import refuse_evolution
 from ..link import connect
 from ..runs.evolution import Evolution
 from ..tasks import DrivingTask, Robot, UserFitness
@@ -22,6 +24,7 @@ from .measuring import check_guess, measure
 
 # A finalist for each multiple of robot.spread: bold ones win on a true twin, wary on a poor one.
 SPREAD_FACTORS = 1.5, 0.6, 0.3
+PADDING = 0.04  # of the diameter. Without it, evolution learns to miss a wall by a hair
 AS_GIVEN = 3  # trials from a start, for each one facing the other way
 # A robot cannot end a trial at a touch, as its twin does, so it is charged for each instead.
 PORT_REWARD = {"salomon": 1.0, "contacts": -10.0}
@@ -47,6 +50,7 @@ def check_twin(experiment: Experiment, calibrating: bool = True) -> Experiment:
             raise InputError(f"task.{key} has no effect, since a twin's time is not counted")
     if calibrating:
         check_guess(experiment.robot)
+    refuse_evolution(experiment, on_a_port=False)
     Evolution(experiment)
     return on_the_robot
 
@@ -60,13 +64,17 @@ def shortlisted(
 ) -> Experiment:
     """Evolve offline as `experiment` says. Returns the experiment that the robot is to run."""
     assert experiment.robot and experiment.arena and isinstance(experiment.task, DrivingTask)
-    finalists = []
+    finalists, body = [], twin
+    if experiment.task.end_on_contact:
+        starts = ((arena, start) for arena in experiment.arenas for start in arena.starts)
+        room_mm = min(arena.distance_mm(*start[:2]) for arena, start in starts) - twin.radius_mm
+        body = _padded(twin, min(PADDING * twin.diameter_mm, room_mm / 2))
     for number, factor in enumerate(SPREAD_FACTORS):
         offline = replace(
             experiment,
             seed=derive_key(experiment.seed, Stream.FINALIST, number) >> 1,
             task=replace(experiment.task, reset="teleport"),
-            robot=replace_fields(twin, spread=min(experiment.robot.spread * factor, MAX_SPREAD)),
+            robot=replace_fields(body, spread=min(experiment.robot.spread * factor, MAX_SPREAD)),
             arena=_both_ways(experiment.arena),
         )
         evolution = Evolution(offline)
@@ -97,6 +105,20 @@ def _for_the_robot(experiment: Experiment) -> Experiment:
         )
         experiment = replace(experiment, task=task)
     return experiment.for_a_port(evolving=False)
+
+
+def _padded(robot: Robot, padding_mm: float) -> Robot:
+    """A larger body, with the sensors where they were."""
+    growth = 1 + padding_mm / robot.radius_mm
+    shift_mm = 0 if robot.position_mm else padding_mm  # or else they lie on the rim
+    nearest_mm = LIMITS["saturation_mm"][0]
+    return replace_fields(
+        robot,
+        diameter_mm=robot.diameter_mm * growth,
+        outline_mm=tuple((x_mm * growth, y_mm * growth) for x_mm, y_mm in robot.outline_mm),
+        saturation_mm=tuple(max(mm - shift_mm, nearest_mm) for mm in robot.saturation_mm),
+        range_mm=robot.range_mm - shift_mm,
+    )
 
 
 def _both_ways(arena: Arena) -> Arena:

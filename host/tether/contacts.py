@@ -1,6 +1,6 @@
 """Contacts on a port, where only the readings tell of them.
 
-With something near, a contact begins when:
+A contact begins when:
 
 - the wheels fall short of their speed;
 - or they roll on, for longer than they could in the open, while the view stays as it is;
@@ -66,18 +66,22 @@ class ContactEstimator:
         left, right = motion.speeds[1:].T
         skidding = left * right > 0  # wheels that turn opposite ways still turn the robot
         turns_rad = np.where(skidding, right - left, 0) * step_mm / robot.wheel_base_mm
-        rolled = np.abs(expected) * step_mm / robot.range_mm
-        facing = np.sign(expected) * np.cos(bearings_rad[1:])
-        head_on, still = facing > HEAD_ON_COSINE, near & self._is_still(motion)
+        rolled, ahead = expected * step_mm / robot.range_mm, np.cos(bearings_rad[1:])
+        head_on, still = np.sign(expected) * ahead > HEAD_ON_COSINE, near & self._is_still(motion)
 
-        shortfall = np.where(near, self._shortfall(motion, expected), 0)
-        blocked = _stretches(still, np.where(head_on, rolled * facing, 0), BLOCKED)
+        shortfall = self._shortfall(motion, expected)
+        # With nothing in view, as on a blind flank, one step might be a garbled reply.
+        shortfall = np.where(near, shortfall, np.minimum(shortfall, np.append(0, shortfall[:-1])))
+        blocked = _stretches(
+            still, np.where(np.abs(ahead) > HEAD_ON_COSINE, rolled * ahead, 0), BLOCKED
+        )
         blocked |= _stretches(still, turns_rad, BLOCKED_RAD)
         blocked |= _stretches(still & (gaps < SLIDING_GAP), rolled, SLIDING)
         pushing = (blocked | (shortfall > SURELY)) & head_on & (np.abs(expected) > 4 * LOST_SPEED)
         self._slips.extend(measured[1:][pushing] / expected[pushing])
+        pushing &= (expected > 0) & (gaps < SLIDING_GAP)
         saturated = motion.proximity[1:].max(axis=1) >= robot.ceiling  # so it may be nearer
-        self._levels.extend(np.where(saturated, gaps.clip(max=0), gaps)[pushing & (expected > 0)])
+        self._levels.extend(np.where(saturated, gaps.clip(max=0), gaps)[pushing])
 
         beyond = gaps - (np.percentile(self._levels, 40) if self._levels else 0)
         begins = (shortfall > SURELY) | ((shortfall > 1) & (beyond < CLOSE))

@@ -22,6 +22,7 @@ COLUMNS = {
     "Fitness": (".0f", 10),
     "Of the best": (".0%", 10),
     "Clean trials": (".0%", 10),
+    "Clean the other way": (".0%", 10),
     "Robot seconds": (".0f", 90),
     "Contacts": (".0f", 90),
 }
@@ -47,8 +48,10 @@ def one_seed(kind, seed):
     told = experiment({"robot.profile": stock, "robot.spread": 1}, "twin", seed)
     evolution = rehearse(firmware_for(robot), told)
     retest = truth.simulation().retest(evolution.champion, RETEST_TRIALS)
+    turned = replace(truth, arena=replace_fields(truth.arena, start=(*truth.arena.start[:2], 0)))
+    other_way = turned.simulation().retest(evolution.champion, RETEST_TRIALS)
     share, seconds = retest.mean / best_clean_fitness(truth), evolution.latest.robot_seconds
-    return retest.mean, share, retest.clean, seconds, robot.contacts
+    return retest.mean, share, retest.clean, other_way.clean, seconds, robot.contacts
 
 
 def twin():
