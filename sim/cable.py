@@ -10,6 +10,7 @@ from ..protocol.timing import PERIOD_S
 from .firmware import Firmware
 
 FIFO_BYTES = 16  # a UART hands bytes over in bursts of about this many
+PACKET_BYTES = 4096  # otherwise a reply comes whole, and thymiodirect relies on that
 READ_BYTES = 256
 MAX_BACKLOG_SECONDS = 1.0
 LATE_SECONDS = 0.05, 0.4
@@ -101,8 +102,9 @@ class Cable:
     def _transmit(self, data: bytes, ready: float) -> None:
         timer_seconds = self.firmware.faults.usb_latency / 1000
         ready += self._one_way_seconds
-        for first in range(0, len(data), FIFO_BYTES):
-            burst = data[first : first + FIFO_BYTES]
+        size = FIFO_BYTES if self.firmware.has_uart else PACKET_BYTES
+        for first in range(0, len(data), size):
+            burst = data[first : first + size]
             due = self._outward_free = max(ready, self._outward_free) + self._seconds(len(burst))
             if timer_seconds:  # the adapter passes on what it has at each tick of its timer
                 due = (due // timer_seconds + 1) * timer_seconds

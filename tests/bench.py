@@ -1,14 +1,29 @@
-"""A robot on blocks, whose readings a test sets, for tests of protocols alone."""
+"""What tests of protocols share."""
 
+import os
+import tempfile
 from contextlib import asynccontextmanager
+from pathlib import Path
 from types import SimpleNamespace
+
+import pytest
 
 from khevo.host.link import connect
 from khevo.sim.cable import Cable
 from khevo.sim.virtual_time import SocketPairPort
+from support import started
+
+ROBOTS = {
+    "khepera": {},
+    "epuck": {"robot.profile": "epuck"},
+    "thymio": {"robot.profile": "thymio"},
+}
+every_robot = pytest.mark.parametrize("kind", ROBOTS)
 
 
 class BenchRobot:
+    """A robot on blocks, whose readings a test sets."""
+
     def __init__(self, **readings):
         self.readings, self.time_ms, self.pulses = {"speed": (0, 0)} | readings, 0, (0, 0)
         self.profile = SimpleNamespace(delay_ms=0, sensor_groups=readings)
@@ -28,3 +43,14 @@ async def wired(firmware, baud=115200, seed=0):
     cable = Cable(firmware, baud, seed)
     async with connect("socket://test", opener=SocketPairPort(cable), guarded=False) as robot:
         yield robot, cable
+
+
+def aseba_loader(program: Path, tcp_port):
+    """Aseba's own compiler and loader, which stays until the block ends.
+
+    It insists on the locale en_US.UTF-8, so the C locale is offered under that name.
+    """
+    locales = Path(tempfile.mkdtemp(dir=program.absolute().parent))
+    (locales / "en_US.UTF-8").symlink_to("/usr/lib/locale/C.utf8")
+    env = {"LOCPATH": str(locales), "PATH": os.defpath}
+    return started(program, f"tcp:127.0.0.1;{tcp_port}", program="asebamassloader", env=env)

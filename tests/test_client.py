@@ -77,6 +77,11 @@ def test_bytes_are_paced_at_the_baud_rate(baud):
     )
 
 
+async def test_a_khepera_that_takes_any_rate_gets_the_usual_one(robot):
+    async with Khepera(robot.port) as host:
+        assert host.baud == 38400
+
+
 async def test_the_baud_rate_is_found_and_the_port_is_ours_alone():
     with RobotOnPty(baud=19200, follow_baud=False) as served:
         async with Khepera(served.port) as robot:

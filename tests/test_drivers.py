@@ -1,16 +1,25 @@
 """What every robot's driver must do, from one set of tests."""
 
 import asyncio
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
-from bench import BenchRobot, wired
+import khevo
+from bench import ROBOTS, BenchRobot, every_robot, wired
 from khevo import InputError
+from khevo.fastcore import Brain
+from khevo.host.experiments import dotted_overlay
 from khevo.host.link import ControlLoop, EPuck, Khepera, LinkError, LinkLost, Thymio
+from khevo.host.tether import Attendant, Rig
+from khevo.host.tether.matching import load_for_port
+from khevo.host.tether.simulated import make_firmware
 from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import EPuckFirmware, KheperaFirmware, ThymioFirmware
 from khevo.sim.virtual_time import SocketPairPort, run_in_virtual_time
+from support import RobotOnPty, experiment, settings
 
 FIRMWARES = {Khepera: KheperaFirmware, EPuck: EPuckFirmware, Thymio: ThymioFirmware}
 every_driver = pytest.mark.parametrize("driver", FIRMWARES)
@@ -102,3 +111,58 @@ def test_a_command_that_was_lost_on_the_way_is_noticed(driver):
                 await robot.read(["proximity"])
 
     run_in_virtual_time(drive())
+
+
+@every_robot
+def test_with_no_profile_named_a_robot_gets_its_own(kind, cli):
+    profile = experiment(ROBOTS[kind]).robot
+    with RobotOnPty(make_firmware(experiment(ROBOTS[kind]))) as served:
+        assert "holds the 100 ms" in cli("probe", "--port", served.port).out
+        change = dotted_overlay({"robot.lag_ms": 77}, "--set")
+        loaded = load_for_port("corridor", [change], served.port)
+    assert loaded.robot == replace(profile, lag_ms=77)
+    assert loaded.task.top_speed == profile.usual_top_speed
+
+
+@pytest.mark.parametrize(
+    ("kind", "words", "cause"),
+    [
+        ("thymio", ["--set", "robot.profile=epuck"], "robot.profile=thymio"),
+        ("epuck", ["--set", "robot.profile=khepera2"], "robot.profile=epuck"),
+        ("khepera", ["--set", "robot.profile=thymio"], "is a Khepera"),
+        ("khepera", ["line"], "no floor"),
+        (
+            "khepera",
+            [
+                *settings(task__inputs=["floor"]),
+                "--set",
+                'robot.sensors=[{kind="floor", position_mm=[[9, 0]]}]',
+            ],
+            "does not report floor",
+        ),
+    ],
+)
+def test_a_profile_that_is_not_of_the_robot_is_refused(kind, words, cause, cli):
+    firmware = make_firmware(experiment(ROBOTS[kind]))
+    firmware.robot.drive = None  # not even a stop
+    with RobotOnPty(firmware) as served:
+        assert cause in cli("evolve", *words, "--port", served.port, status=2).err
+    assert not list(Path().iterdir())
+    assert kind != "thymio" or not any(firmware.machine.bytecode)
+
+
+@pytest.mark.parametrize("kind", ["epuck", "thymio"])
+def test_a_line_follower_from_the_simulator_follows_the_line_over_the_wire(kind):
+    run = khevo.evolve("line", changes=ROBOTS[kind], seed=1)
+    e = run.experiment
+    firmware = make_firmware(e, Faults(round_trip=60))
+
+    async def trial():
+        async with wired(firmware) as (robot, _):
+            rig = Rig(robot, e, attendant := Attendant(print))
+            attendant.press("\n")
+            return await rig.trial(lambda: Brain(e.network, run.champion).think, rig.rules(), 1)
+
+    measures, trace = run_in_virtual_time(trial())
+    assert (trace.floor[0].min(axis=1) < 600).mean() > 0.9
+    assert measures["line"] > 100 and firmware.robot.contacts == 0

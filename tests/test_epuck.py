@@ -107,6 +107,10 @@ def test_every_method_does_what_it_says(model):
             await asyncio.sleep(2)
             assert await robot.read_speeds() == (500, -200)
             assert await robot.read_counters() == pytest.approx((1100, -500), abs=5)
+            for _ in range(7):
+                await asyncio.sleep(10)
+                await robot.read_proximity()
+            assert (await robot.read_counters()).left == pytest.approx(36_100, abs=100)
             await robot.set_led(3, "toggle")
             assert firmware.leds.index(True) == 3
             await robot.zero_proximity()

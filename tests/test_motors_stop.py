@@ -1,5 +1,6 @@
 """Real processes on a real pty. However the host ends, the robot is left standing."""
 
+import json
 import os
 import resource
 import signal
@@ -11,13 +12,23 @@ from pathlib import Path
 import pytest
 
 import khevo
-from support import json_lines, peek, run_khevo, settings, started, wait_until
+from bench import ROBOTS
+from khevo.host.tether.simulated import make_firmware
+from support import (
+    RobotOnPty,
+    experiment,
+    json_lines,
+    peek,
+    run_khevo,
+    settings,
+    started,
+    wait_until,
+)
 
-FORWARD = '{"left": {"bias": 0.2, "weights": Z}, "right": {"bias": 0.2, "weights": Z}}'
 PROGRAM = """
 import asyncio, os, sys, khevo
 async def main():
-    async with khevo.Khepera(sys.argv[1]) as robot:
+    async with khevo.connect(sys.argv[1]) as robot:
         await robot.set_speeds(9, 9)
         await asyncio.to_thread(sys.stdin.read)
         {}
@@ -25,14 +36,27 @@ asyncio.run(main())
 """
 
 
+@pytest.fixture(params=ROBOTS)
+def any_robot(request):
+    e = experiment(ROBOTS[request.param])
+    with RobotOnPty(firmware := make_firmware(e), firmware.baud) as served:
+        yield served
+
+
 def always_driving(robot, steps=600):
-    Path("forward.json").write_text(FORWARD.replace("Z", str([0] * 8)))
+    """No profile is named, so the robot gets its own."""
+    neuron = {"bias": 0.2, "weights": [0] * robot.firmware.infrared_count}
+    of_it = {"robot": {"profile": robot.firmware.robot.profile.profile}}
+    Path("forward.json").write_text(
+        json.dumps({"left": neuron, "right": neuron, "experiment": of_it})
+    )
     changes = settings(start_from="forward.json", task__steps=steps)
     return "evolve", "salomon-constrained", "--port", robot.port, "--out", "run", *changes
 
 
 def in_a_trial(robot):
-    wait_until(lambda: robot.firmware.commanded[0] in (8, 9))
+    top_speed = robot.firmware.robot.profile.usual_top_speed
+    wait_until(lambda: 0.19 < robot.firmware.commanded[0] / top_speed < 0.23)
 
 
 def stays_stopped(robot):
@@ -42,34 +66,34 @@ def stays_stopped(robot):
 
 
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"])
-def test_a_signal_to_the_whole_group_stops_the_motors(robot, name):
+def test_a_signal_to_the_whole_group_stops_the_motors(any_robot, name):
     number = getattr(signal, name)
-    with started(*always_driving(robot)) as host:
-        in_a_trial(robot)
+    with started(*always_driving(any_robot)) as host:
+        in_a_trial(any_robot)
         os.killpg(host.pid, number)
         assert host.wait() == (-number if name == "SIGKILL" else 128 + number)
-        assert stays_stopped(robot)
+        assert stays_stopped(any_robot)
 
 
 @pytest.mark.parametrize("name", ["SIGTSTP", "SIGSTOP"])
-def test_suspension_stops_the_motors_and_the_trial_runs_again(robot, name):
-    with started(*always_driving(robot)) as host:
-        in_a_trial(robot)
+def test_suspension_stops_the_motors_and_the_trial_runs_again(any_robot, name):
+    with started(*always_driving(any_robot)) as host:
+        in_a_trial(any_robot)
         host.send_signal(getattr(signal, name))
-        assert stays_stopped(robot)
+        assert stays_stopped(any_robot)
         host.send_signal(signal.SIGCONT)
-        in_a_trial(robot)
+        in_a_trial(any_robot)
         wait_until(lambda: "runs again" in str(peek(khevo.Run, "run", khevo.Run.events)))
 
 
 @pytest.mark.parametrize("ending", ["pass", "1 / 0", "os._exit(3)", "os.abort()"])
-def test_a_users_program_stops_the_motors_however_it_ends(robot, ending):
-    words = "-c", PROGRAM.format(ending), robot.port
+def test_a_users_program_stops_the_motors_however_it_ends(any_robot, ending):
+    words = "-c", PROGRAM.format(ending), any_robot.port
     with started(*words, program=sys.executable, stdin=subprocess.PIPE) as host:
-        wait_until(lambda: robot.driving)
+        wait_until(lambda: any_robot.driving)
         host.stdin.close()
         host.wait()
-        assert stays_stopped(robot)
+        assert stays_stopped(any_robot)
 
 
 def test_an_interrupted_run_goes_on_at_the_trial_where_it_stopped(robot):

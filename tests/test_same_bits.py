@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import khevo
+from bench import ROBOTS, wired
 from khevo.fastcore import Brain, derive_key
 from khevo.host.runs.champions import open_champion
 from khevo.host.tasks.driving.simulation import noise_key
@@ -11,7 +12,7 @@ from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
-from support import CONTROLLERS, cabled, experiment, peek, run_khevo, settings, started, wait_until
+from support import CONTROLLERS, experiment, peek, run_khevo, settings, started, wait_until
 
 CROWD = settings(algorithm__population=100, task__trials=3)
 
@@ -56,15 +57,18 @@ def test_a_killed_run_resumes_to_the_same_bits(reset, stop):
         assert cut.retests() == whole.retests()
 
 
-@pytest.mark.parametrize("ambient", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "ambient"), [*((kind, False) for kind in ROBOTS), ("khepera", True), ("epuck", True)]
+)
 @pytest.mark.parametrize("controller", CONTROLLERS)
-def test_the_wire_in_lock_step_equals_the_batch(controller, ambient):
-    e = experiment(CONTROLLERS[controller] | {"task.ambient": ambient, "arena.name": "lamp"})
+def test_the_wire_in_lock_step_equals_the_batch(controller, kind, ambient):
+    lamp = {"task.ambient": ambient, "arena.name": "lamp"}
+    e = experiment(CONTROLLERS[controller] | lamp | ROBOTS[kind])
     weights = np.float32(np.random.default_rng(4).normal(0.1, 0.6, e.network.weight_count))
     simulation, firmware, key = e.simulation(), make_firmware(e), derive_key(noise_key(1, 0, 0), 0)
 
     async def trial():
-        async with cabled(firmware) as (robot, cable):
+        async with wired(firmware, 0) as (robot, cable):
             firmware.advance_to(cable.time_ms)
             firmware.robot.place(simulation.layout(0, 1, 0).pose, key)
             rig = Rig(robot, e, Attendant(print))

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import khevo
+from bench import ROBOTS, every_robot, wired
 from khevo.host.link import ControlLoop, Spoiled
 from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, expected_seconds, run_tethered
@@ -26,7 +27,7 @@ def tethered_run(changes, meanwhile=None, faults=None):
     firmware = make_firmware(session.experiment, faults)
 
     async def run():
-        async with cabled(firmware, 38400) as (robot, _):
+        async with wired(firmware, firmware.baud) as (robot, _):
             rig = Rig(robot, session.experiment, Attendant(print, has_keyboard=True))
             with session.open_recorder() as recorder:
                 rig.attendant.report_to(recorder)
@@ -43,8 +44,9 @@ def events(run):
     return " / ".join(text for _, _, text in run.events())
 
 
-def test_a_run_records_every_trial_and_ends_with_a_retest():
-    run, share_of_estimate = tethered_run({})
+@every_robot
+def test_a_run_records_every_trial_and_ends_with_a_retest(kind):
+    run, share_of_estimate = tethered_run(ROBOTS[kind])
     trials = list(run.robot_trials())
     assert [t.generation for t in trials] == [1] * 6 + [2] * 6 + [0] * 2
     assert all(t.fitness == pytest.approx(t.trace.step_fitness.sum(), abs=1e-4) for t in trials)
@@ -54,8 +56,9 @@ def test_a_run_records_every_trial_and_ends_with_a_retest():
     assert 0.7 < share_of_estimate < 1.2
 
 
-def test_a_bad_cable_loses_no_trial_and_spoils_none_unnoticed():
-    cable, rig, witness = soak(Path("run"), robot_minutes=15, chance=0.001, steps=60)
+@every_robot
+def test_a_bad_cable_loses_no_trial_and_spoils_none_unnoticed(kind):
+    cable, rig, witness = soak(Path("run"), robot_minutes=15, chance=0.001, steps=60, kind=kind)
     assert len(cable.faults_acted) == 6 and min(cable.faults_acted.values()) >= 10
     assert 0 < rig.telemetry.spoiled_trials < cable.faults_acted.total()
     assert witness.checked_trials > 50
@@ -162,3 +165,19 @@ def test_the_cable_is_unwound():
     run, _ = tethered_run(changes | {"task.cable_turns": 4}, measure)
     assert "unwinding" in events(run)
     assert 4 < max(wound) < 4 + 3.5  # six trials of three turns each
+
+
+def test_a_robot_that_only_echoes_its_speeds_earns_nothing_with_dead_motors():
+    weights = '{"bias": 1, "weights": [0,0,0,0,0,0,0,0]}'
+    Path("ahead.json").write_text(f'{{"left": {weights}, "right": {weights}}}')
+
+    async def mend(rig, firmware):
+        await asyncio.sleep(600)
+        with khevo.Run("run") as run:
+            rig.attendant.recorder.flush()
+            assert not list(run.robot_trials())
+        firmware.faults = Faults()
+
+    changes = {"start_from": "ahead.json", "algorithm.step_size": 0.01, "stop.generations": 1}
+    run, _ = tethered_run(ROBOTS["epuck"] | changes, mend, Faults(battery=0))
+    assert "a wheel does not turn" in events(run) and run.status().phase == "finished"

@@ -24,6 +24,7 @@ from khevo.protocol.aseba import (
     local_event,
     parse_description,
 )
+from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import ThymioFirmware, thymio
 from khevo.sim.firmware.aseba_machine import Machine
@@ -234,3 +235,15 @@ def test_other_nodes_are_refused_unchanged(trouble, monkeypatch):
     with pytest.raises(InputError, match=trouble):
         run_in_virtual_time(talk())
     assert not any(firmware.machine.bytecode)
+
+
+def test_a_frame_reaches_the_host_in_one_piece():
+    async def listen():
+        cable, pieces = Cable(simulated(), 115200), []
+        cable.attach(pieces.append)
+        cable.receive(from_host(Kind.DESCRIBE, 1, 5))
+        await asyncio.sleep(1)
+        return pieces
+
+    [piece] = run_in_virtual_time(listen())
+    assert parse_description(find_frames(piece)) == DESCRIPTION

@@ -8,7 +8,15 @@ from typing import TextIO
 from ..base.errors import InputError
 from ..base.files import new_text_file
 from ..base.text import suggestion
-from ..export import archive_rows, c_source, history_rows, python_source, trace_rows, write_csv
+from ..export import (
+    archive_rows,
+    aseba_source,
+    c_source,
+    history_rows,
+    python_source,
+    trace_rows,
+    write_csv,
+)
 from ..export.spreadsheets import Rows
 from ..runs import Run
 from ..runs.champions import Champion
@@ -19,6 +27,7 @@ CONTROLLER_FORMATS = {
     "c": c_source,
     "c-fixed": lambda champion: c_source(champion, fixed_point=True),
     "python": python_source,
+    "aseba": aseba_source,
     "json": Champion.to_json,
 }
 RECORD_FORMATS = {"csv": history_rows, "traces": trace_rows, "archive": archive_rows}

@@ -11,6 +11,7 @@ FORMATS = {
     "c": "C89 in floating point",
     "c-fixed": "C89 in fixed point",
     "python": "a module",
+    "aseba": "a program that a Thymio runs with no cable",
     "json": "weights that khevo reads back",
     "csv": "the history",
     "traces": "each step on the robot, as CSV",

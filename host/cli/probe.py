@@ -11,12 +11,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
+    from ..api.arguments import wire_to
     from ..api.probing import probe
     from ..base.shutdown import Shutdown
     from ..base.text import printable
     from ..link.ports import likely_ports
     from ..tether import run_until_signalled, wire_log
 
+    wire_to(arguments.port, arguments.baud, arguments.log_wire)  # refuses them without a port
     if arguments.port:
         with Shutdown() as shutdown, wire_log(arguments.log_wire) as tap:
             probing = probe(arguments.port, arguments.baud, tap, arguments.once, shutdown)

@@ -8,6 +8,7 @@ import re
 from collections.abc import Collection
 from typing import Literal
 
+from ...protocol import signed
 from ...protocol.epuck import (
     FRESH_START,
     FULL_SCALE,
@@ -40,6 +41,7 @@ class EPuck(RadioDriver):
     name, protocol = EPUCK, "epuck"
     groups = "speed", "proximity", "ambient", "floor", "counters"
     infrared_count, speed_limit = 8, 1000
+    _counters: tuple[int, ...] = 0, 0
 
     async def read_ambient(self) -> tuple[int, ...]:
         """From 0 to 4095, and smaller when brighter."""
@@ -50,11 +52,12 @@ class EPuck(RadioDriver):
         return (await self.read(["floor"]))["floor"]
 
     async def read_counters(self) -> Wheels:
-        """Steps that were commanded, skids included, as signed 16-bit numbers that wrap."""
+        """Steps that were commanded, skids included. Read something at least every 30 s."""
         return Wheels(*(await self.read(["counters"]))["counters"])
 
     async def set_counters(self, left: int, right: int) -> None:
         await self._ask(Request("P", (left, right)), rb"p")
+        self._counters = left, right
 
     async def set_led(self, led: int, action: Literal["off", "on", "toggle"]) -> None:
         """One of the ring's eight."""
@@ -85,7 +88,7 @@ class EPuck(RadioDriver):
         return encode_frame([Request("D", (left, right))])
 
     async def _sense(self, groups: Collection[str], first: bytes = b"") -> Groups:
-        asked = {g: letter for g, letter in LETTERS.items() if g in groups or g == "echo"}
+        asked = {g: letter for g, letter in LETTERS.items() if g in {*groups, "echo", "counters"}}
         letters = list(asked.values())
         data = await self._exchange(first + encode_frame(map(Request, letters)))
         if (answers := decode_answers(data, letters)) is None:
@@ -96,7 +99,10 @@ class EPuck(RadioDriver):
                 raise BadReply(f"the {group} readings were garbled: {readings[group]}")
             # Zeroing may leave a reading a little below nothing.
             readings[group] = tuple(max(value, 0) for value in readings[group])
-        return readings | {"speed": readings["echo"]}
+        # Read at every exchange, so that no wrap of their 16 bits is missed.
+        wheels = zip(self._counters, readings["counters"], strict=True)
+        self._counters = tuple(old + signed(low_bits - old) for old, low_bits in wheels)
+        return readings | {"speed": readings["echo"], "counters": self._counters}
 
     async def _ask(
         self, request: Request, pattern: bytes, attempts: int = ATTEMPTS, seconds: float = 0

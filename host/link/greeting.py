@@ -36,7 +36,7 @@ async def greet(wire: Wire, rates: list[int]) -> Identity | None:
     else:
         tries = [(rates[0], HAIL)] + [(rates[0], LONGER_HAIL)] * (ROUNDS - 1)
     clock = asyncio.get_running_loop().time
-    for baud, hail in tries:
+    for number, (baud, hail) in enumerate(tries):
         wire.set_baud(baud)
         wire.take()
         asked = clock()
@@ -48,7 +48,9 @@ async def greet(wire: Wire, rates: list[int]) -> Identity | None:
                 await asyncio.sleep(ANSWER_SECONDS)
             if _nodes(wire.unread):
                 return Identity(THYMIO)
-            if identity := await _interview(wire, _lines(wire.take())):
+            identity = await _interview(wire, _lines(wire.take()))
+            # A simulated Khepera takes any rate, and is to be met at the usual one.
+            if identity and not (identity.name == KHEPERA and number == 0 and len(rates) > 1):
                 return identity
     return None
 

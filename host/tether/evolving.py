@@ -6,10 +6,10 @@ from contextlib import suppress
 
 import numpy as np
 
-from ...fastcore import Brain
 from ..base.errors import InputError
 from ..base.streams import RETEST_GENERATION
 from ..controllers import Weights
+from ..controllers.policy import new_brain
 from ..experiments import Experiment
 from ..runs import Recorder, RobotTrial, Run
 from ..runs.session import Session
@@ -94,7 +94,7 @@ class TetheredEvaluator:
 
         while tainted:  # a motor that fails its check may have failed during the trial
             measures, trace = await rig.trial(
-                lambda: Brain(experiment.network, weights).think, rig.rules(generation), key
+                lambda: new_brain(experiment.network, weights), rig.rules(generation), key
             )
             measures = {name: float(value) for name, value in measures.items()}
             score = None if self._user_fitness else float(rig.task.score(measures))

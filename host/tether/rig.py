@@ -18,6 +18,7 @@ from ..link import ControlLoop, Driver, LinkError, PortError, Readings, Spoiled,
 from ..tasks.driving.feeling import Feeling, WallReadings, recovery_plan
 from .attendant import Attendant
 from .contacts import ContactEstimator, Flags, Motion
+from .motion import MotionCheck
 from .winding import Winding
 
 T = TypeVar("T")
@@ -50,7 +51,7 @@ class Rig:
 
     def __init__(self, robot: Driver, experiment: Experiment, attendant: Attendant) -> None:
         self.robot, self.task, self.attendant = robot, experiment.task.on_a_port(), attendant
-        assert experiment.robot
+        assert experiment.robot and experiment.arena
         self.profile = experiment.robot
         self.felt: WallReadings | None = None  # set by `prepare`, for a guarded evolution
         self.contacts = ContactEstimator(self.profile)
@@ -58,6 +59,7 @@ class Rig:
         self._groups = [group.name for group in self.task.groups_read(self.profile)]
         self.loop = ControlLoop(robot, self._groups)
         self.winding = Winding(self.profile)
+        self._motion_check = MotionCheck(self.profile, experiment.arena)
         self._waited_seconds = 0.0
 
     @property
@@ -74,6 +76,11 @@ class Rig:
 
     async def prepare(self, evolving: bool = False) -> None:
         """The first movement: check the motors, and face open space."""
+        if "floor" in self._groups and not any((await self.persist(self.loop.read)).floor):
+            raise KhevoError(
+                "this task reads the floor, and every floor sensor reads 0. Stand the robot on a "
+                "pale floor. An e-puck also needs its ground-sensor board."
+            )
         await self.persist(lambda: self.winding.update(self.robot))
         await self.reset()
         if evolving and self.task.guard_mm:
@@ -178,6 +185,10 @@ class Rig:
                 raise _Asked("redo asked for")
             if self.robot.bad_replies > bad_reply_limit:
                 raise Spoiled("too many bad replies")
+            # A real sensor may read a little past the profile's full scale, and would then turn
+            # the sign of the fitness.
+            near = tuple(min(value, self.profile.full_scale) for value in readings.proximity)
+            readings = readings._replace(proximity=near)
             values = [value for group in self._groups for value in getattr(readings, group)]
             command = pilot.step(readings.speed, values)
             rows.append((*values, *readings.speed, *command, pilot.step_fitness, 0))
@@ -186,6 +197,7 @@ class Rig:
 
         touching = await self.run(step)
         trace = Trace.of_one_trial(rows, self.task.channels(self.profile, on_a_port=True))
+        self._motion_check.note_trial(trace)
         trace.contact[0] = touching
         contacts = int((np.diff(trace.contact[0], prepend=0) > 0).sum())
         tallies = pilot.tallies | {"contacts": contacts}
@@ -199,6 +211,10 @@ class Rig:
         return feeling.readings
 
     async def _recover(self) -> RecoveryState:
+        if self._motion_check.in_doubt:
+            await self.run(self._motion_check.looking())
+        if self._motion_check.in_doubt:
+            return RecoveryState.MOTOR_DEAD
         state = await self._manoeuvre()
         await self.winding.update(self.robot)
         limit = self.task.cable_turns
@@ -207,7 +223,7 @@ class Rig:
             await self.run(self.winding.unwinding())
             state = await self._manoeuvre()
             await self.winding.update(self.robot)
-        self.telemetry.cable_turns = self.winding.turns
+        self.telemetry.cable_turns = float(self.winding.turns)
         return state
 
     async def _manoeuvre(self) -> RecoveryState:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from ...protocol import signed
 from ...protocol.aseba import Description, Function, Kind, Op, Operator
 
-MAX_STEPS = 20_000  # for one event; a handler that loops for ever is killed
+MAX_STEPS = 1000  # for one event; a slower handler is killed
 WHEN, WAS_TRUE = 1 << 8, 1 << 9  # in a JUMP_UNLESS: `when` acts only as its condition turns true
 
 
@@ -53,6 +53,7 @@ MATHS = (
         for name, (sources, _) in ELEMENTWISE.items()
     ),
     Function("math.fill", ((-1, "dest"), (1, "value"))),
+    Function("math.addscalar", ((-1, "dest"), (-1, "src"), (1, "scalar"))),
     Function("math.dot", ((1, "dest"), (-1, "src1"), (-1, "src2"), (1, "shift"))),
 )
 
@@ -169,6 +170,9 @@ class Machine:
         elif function.name == "math.fill":
             for index in elements:
                 memory[target + index] = memory[sources[0]]
+        elif function.name == "math.addscalar":
+            for index in elements:
+                memory[target + index] = signed(memory[sources[0] + index] + memory[sources[1]])
         elif function.name in ELEMENTWISE:
             for index in elements:
                 values = (memory[source + index] for source in sources)
