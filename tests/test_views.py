@@ -17,7 +17,7 @@ from khevo.host.ui.hidden_units import hidden_activity
 from khevo.host.ui.lines import plain_line
 from khevo.host.ui.robot_view import sensor_rows
 from khevo.host.ui.summary import retest_sentence
-from support import Terminal, experiment, settings
+from support import Terminal, experiment, json_lines, settings
 
 
 def test_contacts_show_wherever_a_run_does(cli):
@@ -42,11 +42,17 @@ def test_on_a_port_every_count_of_contacts_is_called_an_estimate(cli, robot):
     said = cli("evolve", *words).out
     assert len(re.findall(r"contacts?\b", said)) == 3
     assert len(re.findall(r"contacts?( each)? \(estimated\)", said)) == 3
+    assert json_lines(cli("show", "run", "--json").out)[0]["estimated"] == ["contacts"]
     for command in ("watch", "run"), ("replay", "run", "--recorded"):
         with Terminal(*command) as terminal:
             terminal.expect(" contacts (estimated)")
     cli("report", "run")
     assert "(estimated)" in Path("run-report/recorded.svg").read_text()
+
+
+def test_an_interval_of_few_trials_is_not_called_95_per_cent():
+    assert "(roughly 1 to 3)" in retest_sentence(Retest(5, 2, 1, 3))
+    assert "(95%: 1 to 3)" in retest_sentence(Retest(10, 2, 1, 3))
 
 
 def test_a_measure_that_nobody_described_goes_by_its_name():

@@ -85,7 +85,9 @@ def _evolution(run: Run, retests: Mapping[int, Retest]) -> Iterator[Part]:
     yield Heading("The evolution")
     caption = "A population's best and mean include luck."
     if retests:
-        caption += " A champion's mean on fresh trials does not, and has its 95% interval."
+        caption += " A champion's mean on fresh trials does not, and has a 95% band."
+        if any(retest.rough for retest in retests.values()):
+            caption += " With so few trials, that band is only rough."
     yield Plot("fitness", caption, partial(fitness_figure, curves))
     retested, recorded = measure_panels(curves)
     captions = ["Dotted: the champions' means on fresh trials."] if retested else []

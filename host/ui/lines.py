@@ -10,6 +10,7 @@ import msgspec
 from ..base.text import duration, number, printable
 from ..runs import Run
 from ..runs.evolution import Generation
+from ..tasks import estimated_among
 from .summary import costs_in_words, figures_in_words
 
 LINES_AT_ONCE = 1_000
@@ -17,6 +18,11 @@ LINES_AT_ONCE = 1_000
 
 def json_line(record: object) -> str:
     return msgspec.json.encode(record).decode()
+
+
+def _json_of(row: Generation, on_a_port: bool) -> str:
+    estimates = {"estimated": estimated_among(row.measures)} if on_a_port else {}
+    return json_line(row.as_dict() | estimates)
 
 
 def plain_line(row: Generation, on_a_port: bool) -> str:
@@ -39,7 +45,7 @@ def print_generations(
     remaining, last = iter(rows), None
     while batch := list(islice(remaining, LINES_AT_ONCE)):
         lines = (
-            json_line(row.as_dict()) if as_json else plain_line(row, on_a_port) for row in batch
+            _json_of(row, on_a_port) if as_json else plain_line(row, on_a_port) for row in batch
         )
         print("\n".join(lines), flush=True)
         last = batch[-1]

@@ -13,7 +13,8 @@ from .elites import one_to_picture
 def retest_sentence(retest: Retest) -> str:
     words = f"Re-tested fitness {number(retest.mean)}"
     if retest.low is not None and retest.high is not None and retest.low < retest.high:
-        words += f" (95%: {number(retest.low)} to {number(retest.high)})"
+        confidence = "roughly" if retest.rough else "95%:"
+        words += f" ({confidence} {number(retest.low)} to {number(retest.high)})"
     words += f" on {counted(retest.trials, 'trial')}"
     if retest.port:
         words += f" over {retest.port}"
