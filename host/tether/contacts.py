@@ -93,7 +93,7 @@ class ContactEstimator:
             begins |= (beyond < TOUCHING) & (np.abs(expected) < np.abs(measured[:-1]) / 2)
         touching = _lasting(begins, gaps, still)
         lost_rad = _lost_rad(touching & skidding, turns_rad, bearings_rad) if slips else 0
-        return Touches(np.append(touching, False), lost_rad / math.tau)
+        return Touches(np.append(touching, False), float(lost_rad) / math.tau)
 
     def _expected_speeds(self, motion: Motion) -> Reals:
         """The forward speed at the end of each move but the last, had nothing been in the way."""
