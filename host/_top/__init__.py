@@ -24,6 +24,7 @@ _HOMES = {
     "api.trace": ("Trace",),
     "api.watching": ("watch",),
     "base.errors": ("InputError", "KhevoError"),
+    "controllers.policy": ("Policy",),
     "experiments": ("Experiment",),
     "link": ("EPuck", "Khepera", "Thymio", "connect"),
     "runs.evolution": ("Generation",),
@@ -59,6 +60,7 @@ if TYPE_CHECKING:  # a test holds these to the table above
     from khevo.host.api.watching import watch as watch
     from khevo.host.base.errors import InputError as InputError
     from khevo.host.base.errors import KhevoError as KhevoError
+    from khevo.host.controllers.policy import Policy as Policy
     from khevo.host.experiments import Experiment as Experiment
     from khevo.host.link import EPuck as EPuck
     from khevo.host.link import Khepera as Khepera

@@ -1,6 +1,7 @@
 """Arenas to look at."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ... import sim
 from ...sim.layouts import turns_of
@@ -14,6 +15,9 @@ from ..tasks.driving.scenes import arena_scene
 from . import idle
 from .arguments import Changes, as_path, overlays
 from .opening import Source, experiment_with
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,9 +38,25 @@ class Arena:
         size = console.width, max(console.height - 3, 8)
         picture = arena_picture(scene, *size, console.options.ascii_only, robots=range(len(poses)))
         console.print(*picture, sep="\n")
-        console.print(plain(repr(self)))
+        console.print(plain(self._facts()))
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """With the robot at each start."""
+        from ..report.plots import plot_arena
+
+        return plot_arena(self.plan, ax, robot=self.robot)
 
     def __repr__(self) -> str:
+        from ..ui.notebook import arena_text
+
+        return arena_text(self.plan)
+
+    def _repr_html_(self) -> str:
+        from ..ui.notebook import arena_html
+
+        return arena_html(self.plan, self.robot)
+
+    def _facts(self) -> str:
         plan = self.plan
         (left, bottom), (right, top) = plan.bounds_mm
         walls = len(plan.surfaces) - len(plan.cylinders)

@@ -22,11 +22,18 @@ from .arguments import (
     optional_path,
     optional_port,
     overlays,
-    thread_count,
     wire_to,
 )
 from .display import Display, working
 from .opening import Source, new_experiment
+from .policies import (
+    PolicySource,
+    give_policy_again,
+    policy_changes,
+    policy_threads,
+    require_policy,
+    with_sample,
+)
 from .run import Run
 
 if TYPE_CHECKING:
@@ -43,6 +50,7 @@ def evolve(
     out: Reference | None = None,
     threads: int | None = None,
     fitness: Function | None = None,
+    policy: PolicySource | None = None,
     algorithm: AlgorithmFactory | None = None,
     port: Reference | None = None,
     baud: int | None = None,
@@ -65,14 +73,15 @@ def evolve(
         idle.refuse(found, ["algorithm"], "on an algorithm of your own")
         label = getattr(algorithm, "__name__", type(algorithm).__name__)
         found += overlays({"algorithm": {"name": "external", "label": label}})
-    threads = thread_count(threads, port)
     with working(progress) as display:
+        found = policy_changes(policy, found)
         if path:
             refuse_existing(path)
 
         def prepare(resolved: Experiment) -> Session:
             display.announce_code(resolved)
-            return begin(resolved, path, port, threads, algorithm)
+            count = policy_threads(resolved, threads, port)
+            return begin(with_sample(resolved), path, port, count, algorithm)
 
         session = prepare(new_experiment(experiment, found, port, baud, prepare))
         return finish(session, display, wire)
@@ -84,6 +93,7 @@ def resume(
     *,
     threads: int | None = None,
     fitness: Function | None = None,
+    policy: PolicySource | None = None,
     algorithm: AlgorithmFactory | None = None,
     port: Reference | None = None,
     baud: int | None = None,
@@ -97,7 +107,9 @@ def resume(
             name = run.experiment.algorithm.name
             raise InputError(f"{run.path} was begun with {name}, and keeps it")
         port = optional_port(port)
-        wire, threads = wire_to(port or run.port, baud, log_wire), thread_count(threads, run.port)
+        wire = wire_to(port or run.port, baud, log_wire)
+        threads = policy_threads(run.experiment, threads, run.port)
+        give_policy_again(run.experiment, policy)
         if run.port:
             idle.refuse(found, ["retest_trials"], "on a port, where robot_retest_trials counts")
         else:
@@ -112,6 +124,7 @@ def resume(
             )
             return Run(run.path)
         display.announce_code(experiment)
+        require_policy(experiment)
         session = reopen(run, experiment, port, threads, algorithm)
         run.close()
         return finish(session, display, wire)

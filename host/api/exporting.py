@@ -8,6 +8,7 @@ from typing import TextIO
 from ..base.errors import InputError
 from ..base.files import new_text_file
 from ..base.text import suggestion
+from ..controllers.policy import PolicyNetwork
 from ..export import (
     archive_rows,
     aseba_source,
@@ -60,7 +61,10 @@ def write_export(
     """`output` is opened only once nothing stands in the way."""
     format = str(format).lower()
     if format in CONTROLLER_FORMATS:
-        text = CONTROLLER_FORMATS[format](champion_with(source, (), generation, elite))
+        champion = champion_with(source, (), generation, elite)
+        if format != "json" and isinstance(champion.network, PolicyNetwork):
+            raise InputError("a policy's code is your own; --format json gives the genes for it")
+        text = CONTROLLER_FORMATS[format](champion)
         with output as file:
             file.write(text)
     elif format in RECORD_FORMATS:

@@ -13,6 +13,7 @@ from ..runs.ancestry import load_experiment
 from ..runs.champions import Champion, ancestor_in, open_champion
 from ..runs.run import Run
 from .arguments import Changes, Reference, as_path, changed_keys, counted, overlays
+from .policies import PolicySource, give_policy_again, require_policy
 
 Source = Reference | Experiment
 
@@ -62,7 +63,11 @@ def champion_with(
     changes: Sequence[Overlay] = (),
     generation: int | None = None,
     elite: Mapping[str, float] | None = None,
+    policy: PolicySource | None = None,
 ) -> Champion:
+    if policy is not None:  # first, since an earlier champion may have to be evolved again
+        own = source.experiment if isinstance(source, Champion) else experiment_with(source, None)
+        give_policy_again(own, policy)
     if isinstance(source, Champion):
         if generation is not None or elite is not None:
             raise InputError("that is one controller; generation and elite need a run")
@@ -72,6 +77,18 @@ def champion_with(
         champion = open_champion(as_path(source), number, elite)
     unshaped = replace_fields(champion, experiment=_unshaped(champion.experiment, changes))
     return unshaped.amended(changes) if changes else champion
+
+
+def runnable_champion(
+    source: Reference | Champion,
+    changes: Sequence[Overlay],
+    generation: int | None,
+    elite: Mapping[str, float] | None,
+    policy: PolicySource | None,
+) -> Champion:
+    champion = champion_with(source, changes, generation, elite, policy)
+    require_policy(champion.experiment)
+    return champion
 
 
 def _unshaped(experiment: Experiment, changes: Sequence[Overlay]) -> Experiment:

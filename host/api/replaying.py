@@ -13,6 +13,7 @@ from ..base.files import refuse_existing, write_new
 from ..base.limits import MAX_RETEST_TRIALS
 from ..base.shutdown import Shutdown
 from ..base.text import duration, printable
+from ..controllers.policy import new_brain
 from ..runs import Run
 from ..runs.champions import Champion
 from ..tasks import Scene, in_words
@@ -21,10 +22,13 @@ from . import idle
 from .arguments import Changes, Reference, Wire, as_path, counted, optional_port, overlays, wire_to
 from .display import Display, working
 from .evolving import on_robot
-from .opening import champion_with
+from .opening import runnable_champion
+from .policies import PolicySource
 from .trace import Trace
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
     from ..tether import Rig
 
 FRAME_SECONDS = 0.05
@@ -44,6 +48,12 @@ class Replay:
     def trace(self) -> Trace:
         assert self.scene.trace
         return Trace.of(self.scene.trace, self.scene.period_s)
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """The trail."""
+        from ..report.plots import plot_scene
+
+        return plot_scene(self.scene, ax)
 
     def save(self, gif: Reference) -> Path:
         """As an animated GIF."""
@@ -101,6 +111,7 @@ def replay(
     recorded: bool | int = False,
     seed: int | None = None,
     gif: Reference | None = None,
+    policy: PolicySource | None = None,
     port: Reference | None = None,
     baud: int | None = None,
     log_wire: Reference | None = None,
@@ -124,12 +135,12 @@ def replay(
     with working(progress) as display:
         if recorded:
             idle.allow_only(found, [], "on a trial that is already recorded")
-            if isinstance(controller, Champion) or elite is not None:
-                raise InputError("--recorded picks a trial from a run's file, and takes no --elite")
+            if isinstance(controller, Champion) or elite is not None or policy is not None:
+                raise InputError("--recorded reads a run's file, and takes no --elite or --policy")
             individual = None if recorded is True else counted("recorded", recorded)
             result = _recorded(as_path(controller), generation, individual, trial)
         else:
-            champion = champion_with(controller, found, generation, elite)
+            champion = runnable_champion(controller, found, generation, elite, policy)
             experiment = champion.experiment
             names = experiment.name, f"seed {experiment.seed}", champion.which
             title = ", ".join(filter(None, names))
@@ -169,7 +180,6 @@ def _recorded(path: Path, generation: int | None, individual: int | None, trial:
 
 
 def _driven(champion: Champion, title: str, port: str, wire: Wire, display: Display) -> Replay:
-    from ...fastcore import Brain
     from ..tether import trial_seconds
 
     experiment = champion.experiment.for_a_port(evolving=False)
@@ -179,7 +189,7 @@ def _driven(champion: Champion, title: str, port: str, wire: Wire, display: Disp
         with display.robot(rig, title, shutdown):
             await rig.prepare()
             measures, trace = await rig.trial(
-                lambda: Brain(champion.network, champion.weights).think,
+                lambda: new_brain(champion.network, champion.weights),
                 rig.rules(),
                 experiment.seed,
             )

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .. import runs
 from ..base.errors import InputError
@@ -15,6 +15,9 @@ from .champion import Champion
 from .tables import Table, table_of
 from .trace import Trace
 from .weights import Weights
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 TABLES = "history", "retests", "trials", "steps", "events", "archive"
 
@@ -93,6 +96,37 @@ class Run(OpenFile, runs.Run):
 
         names, *rows = records(self, "traces" if name == "steps" else name)
         return table_of(dict(zip(map(str, names), row, strict=True)) for row in rows)
+
+    def plot(
+        self, ax: "Axes | None" = None, *, measure: str = "fitness", against: str | None = None
+    ) -> "Axes":
+        """A measure over the run, against "generation", "evaluations" or "robot_seconds"."""
+        from ..report.plots import plot_run
+
+        return plot_run(self, ax, measure=measure, against=against)
+
+    def plot_trail(self, ax: "Axes | None" = None, *, trial: int = 1) -> "Axes":
+        """The champion's path in one of the re-test's trials."""
+        return self.controller().plot_trail(ax, trial=trial)
+
+    def plot_weights(self, ax: "Axes | None" = None) -> "Axes":
+        return self.controller().plot_weights(ax)
+
+    def plot_archive(self, ax: "Axes | None" = None) -> "Axes":
+        """The fitness of a map-elites run's elites."""
+        from ..report.plots import plot_archive
+
+        return plot_archive(self, ax)
+
+    def __repr__(self) -> str:
+        from ..ui.notebook import run_text
+
+        return f"<Run {self.path}, closed>" if self.closed else run_text(self)
+
+    def _repr_html_(self) -> str | None:
+        from ..ui.notebook import run_html
+
+        return None if self.closed else run_html(self)
 
 
 def _trial_record(trial: runs.RobotTrial) -> dict[str, object]:

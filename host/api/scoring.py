@@ -12,7 +12,8 @@ from . import idle
 from .arguments import Changes, Function, Reference, Wire, counted, optional_port, overlays, wire_to
 from .display import Display, working
 from .evolving import on_robot
-from .opening import champion_with
+from .opening import runnable_champion
+from .policies import PolicySource
 
 if TYPE_CHECKING:
     from ..tether import Rig
@@ -29,6 +30,7 @@ def score(
     elite: Mapping[str, float] | None = None,
     seed: int | None = None,
     fitness: Function | None = None,
+    policy: PolicySource | None = None,
     port: Reference | None = None,
     baud: int | None = None,
     log_wire: Reference | None = None,
@@ -41,7 +43,7 @@ def score(
     usual = ROBOT_TRIALS if port else OFFLINE_TRIALS
     trials = usual if trials is None else counted("trials", trials, MAX_RETEST_TRIALS)
     with working(progress) as display:
-        champion = champion_with(controller, found, generation, elite)
+        champion = runnable_champion(controller, found, generation, elite, policy)
         experiment = champion.experiment
         display.announce_code(experiment)
         if port:

@@ -2,22 +2,33 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import Any
 
 from numpy.typing import ArrayLike
 
 from ... import sim
 from ..algorithms import Fitness, Layout
 from ..base.errors import InputError
+from ..base.given import give_again, given
 from ..base.limits import MAX_RETEST_TRIALS
 from ..base.text import printable
 from ..controllers import Weights
+from ..experiments import Experiment
 from ..experiments.schema import MAX_POPULATION_TRIALS
 from ..tasks import Measures, Outcome
 from ..tasks.retest import Retest
-from .arguments import Changes, Function, Reference, counted, overlays, thread_count
+from .arguments import Changes, Function, Reference, counted, overlays
 from .blas import one_blas_thread
 from .champion import Champion
 from .opening import Source, experiment_with
+from .policies import (
+    PolicySource,
+    give_policy_again,
+    has_policy,
+    policy_changes,
+    policy_threads,
+    with_sample,
+)
 from .recording import Recording
 from .trace import Trace
 from .weights import weights_of
@@ -37,18 +48,25 @@ class Simulator:
         seed: int | None = None,
         threads: int | None = None,
         fitness: Function | None = None,
+        policy: PolicySource | None = None,
     ) -> None:
         self._threads, self._generation = threads, 0
         self.steps = 0  # simulated by `evaluate`, `measure` and `traces` so far
         with one_blas_thread():
-            self.experiment = experiment_with(experiment, overlays(changes, seed, fitness))
+            found = overlays(changes, seed, fitness)
+            if policy is not None and has_policy(stored := experiment_with(experiment, None)):
+                give_policy_again(stored, policy)
+                own = experiment_with(stored, found)
+            else:
+                own = experiment_with(experiment, policy_changes(policy, found))
+            self.experiment: Experiment = with_sample(own)
             self._prepare()
 
     def _prepare(self) -> None:
         experiment = self.experiment
         self._controller = experiment.build_controller()
         self._simulation = experiment.simulation(
-            experiment.load_fitness(), thread_count(self._threads)
+            experiment.load_fitness(), policy_threads(experiment, self._threads)
         )
         self._first_state = self._simulation.state()
 
@@ -123,15 +141,21 @@ class Simulator:
         return outcome
 
     def _same_bits(self) -> AbstractContextManager[None]:
-        uses_blas = self.experiment.rotate or self.experiment.task.fitness
+        experiment = self.experiment
+        uses_blas = experiment.rotate or experiment.task.fitness or has_policy(experiment)
         return one_blas_thread() if uses_blas else nullcontext()
 
     def __getstate__(self) -> dict[str, object]:
         """For a copy, or a process pool. The kernels' memory is made anew there."""
         kept = "experiment", "steps", "_threads", "_generation"
-        return {name: getattr(self, name) for name in kept}
+        names = self.experiment.task.fitness or "", getattr(self.experiment.controller, "code", "")
+        code = {name: given(name) for name in names if given(name) is not None}
+        return {name: getattr(self, name) for name in kept} | {"code": code}
 
-    def __setstate__(self, state: dict[str, object]) -> None:
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        for name, code in state.pop("code").items():
+            if given(name) is None:
+                give_again(code, name)
         vars(self).update(state)
         with one_blas_thread():
             self._prepare()

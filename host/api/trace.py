@@ -1,13 +1,16 @@
 """Traces as programs get them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from ... import sim
 from ...protocol.timing import PERIOD_S
 from .tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 COLUMN_NAMES = {
     "speed": ("speed_left", "speed_right"),
@@ -16,7 +19,7 @@ COLUMN_NAMES = {
 }
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Trace(sim.Trace):
     """Trials, step by step. A quantity is shaped (trials, steps, values), and 0 past the end."""
 
@@ -41,6 +44,24 @@ class Trace(sim.Trace):
             names = COLUMN_NAMES.get(channel, numbered if len(values) > 1 else [channel])
             table.update(zip(names, values, strict=True))
         return table
+
+    def plot(
+        self, ax: "Axes | None" = None, *, channel: str | None = None, trial: int = 1
+    ) -> "Axes":
+        """A channel of one trial against time. "pose" draws its path."""
+        from ..report.plots import plot_trace
+
+        return plot_trace(self, ax, channel=channel, trial=trial, period_s=self.period_s)
+
+    def __repr__(self) -> str:
+        from ..ui.notebook import trace_text
+
+        return trace_text(self)
+
+    def _repr_html_(self) -> str:
+        from ..ui.notebook import trace_html
+
+        return trace_html(self)
 
     def __len__(self) -> int:
         return len(self.steps)

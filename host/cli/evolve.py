@@ -11,6 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, metavar="FILE", help="default: NAME-SEED.khevo")
     options.add_changes(parser)
     options.add_evolving(parser)
+    options.add_policy(parser, "evolve this subclass of khevo.Policy")
     options.add_port(parser, "evolve on this robot")
 
 
@@ -22,5 +23,6 @@ def run(arguments: Namespace) -> None:
         options.changes(arguments),
         out=arguments.out,
         threads=arguments.threads,
+        policy=arguments.policy,
         **options.job(arguments),
     ).close()

@@ -75,6 +75,10 @@ def add_changes(parser: ArgumentParser, *, seed: bool = True) -> None:
         parser.add_argument("--seed", type=whole_number(0), metavar="N", help="of all randomness")
 
 
+def add_policy(parser: ArgumentParser, purpose: str = "the policy that the run evolved") -> None:
+    parser.add_argument("--policy", metavar="FILE.py:CLASS", help=purpose)
+
+
 def add_json(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON Lines and nothing else")
 

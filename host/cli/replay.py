@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--gif", type=Path, metavar="FILE", help="save the animation instead")
     options.add_changes(parser)
+    options.add_policy(parser)
     options.add_port(parser, "let it drive this robot for one trial")
 
 
@@ -35,6 +36,7 @@ def run(arguments: Namespace) -> None:
         elite=arguments.elite,
         recorded=arguments.recorded,
         gif=arguments.gif,
+        policy=arguments.policy,
         **options.job(arguments),
     )
     if arguments.port:

@@ -9,6 +9,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_run(parser)
     options.add_changes(parser, seed=False)
     options.add_evolving(parser)
+    options.add_policy(parser)
     options.add_port(parser, "where a tethered run's robot is now")
 
 
@@ -16,4 +17,10 @@ def run(arguments: Namespace) -> None:
     from ..api.evolving import resume
 
     changes = options.changes(arguments)
-    resume(arguments.file, changes, threads=arguments.threads, **options.job(arguments)).close()
+    resume(
+        arguments.file,
+        changes,
+        threads=arguments.threads,
+        policy=arguments.policy,
+        **options.job(arguments),
+    ).close()

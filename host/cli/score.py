@@ -16,6 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="default: 100, or 5 on a port",
     )
     options.add_changes(parser)
+    options.add_policy(parser)
     options.add_json(parser)
     options.add_port(parser, "re-test on this robot")
 
@@ -26,7 +27,9 @@ def run(arguments: Namespace) -> None:
     from ..ui.lines import json_line
     from ..ui.summary import retest_sentence
 
-    champion = champion_with(arguments.file, (), arguments.generation, arguments.elite)
+    champion = champion_with(
+        arguments.file, (), arguments.generation, arguments.elite, arguments.policy
+    )
     changes = options.changes(arguments)
     retest = score(champion, changes, trials=arguments.trials, **options.job(arguments))
     facts = retest.as_dict()
