@@ -1,43 +1,79 @@
-import contextlib
-import warnings
+"""What `import khevo` offers, and that the command does the same."""
 
-import gymnasium
+import ast
+import os
+import pickle
+import re
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
+import pandas as pd
 import pytest
-from gymnasium.utils.env_checker import check_env
-from hypothesis import given
-from hypothesis.extra import numpy as arrays
+import threadpoolctl
+from matplotlib.figure import Figure
 
 import khevo
-import khevo.gym
-import reference
-from khevo.fastcore import Brain
-from support import AVOIDER
+from khevo.host.base import given
+from support import ROOT, json_lines, run_khevo
+
+SHORT = {"stop.generations": 3, "retest_trials": 5}
 
 
-def test_every_public_name_is_there():
+@pytest.fixture
+def run(in_an_empty_folder):
+    return khevo.evolve("corridor", SHORT, seed=1, out="run")
+
+
+def test_every_public_name_is_there_typed_and_in_the_reference():
     assert all(getattr(khevo, name).__name__ == name for name in khevo.__all__)
+    tree = ast.parse((ROOT / "host/_top/__init__.py").read_text())
+    typed = [node.asname for node in ast.walk(tree) if isinstance(node, ast.alias) and node.asname]
+    assert sorted(typed) == khevo.__all__
+    reference = (ROOT / "docs/python.md").read_text().partition("## Reference")[2]
+    assert not [name for name in khevo.__all__ if not re.search(rf"`{name}\b", reference)]
 
 
-def test_an_outside_optimiser_gets_fresh_trials_unless_it_names_them():
-    simulator = khevo.Simulator("salomon-constrained", {"task.steps": np.int64(100)}, seed=1)
-    first, second = simulator.evaluate([AVOIDER]), simulator.evaluate([AVOIDER])
-    assert first != second and first == simulator.evaluate([AVOIDER], generation=1)
-    assert simulator.steps == 300 and simulator.evaluate(np.empty((0, 9))).shape == (0,)
+def test_the_command_only_parses_and_calls():
+    lower = "runs|tasks|calibration|controllers|report|export|storage"
+    for path in set(ROOT.glob("host/cli/*.py")) - {ROOT / "host/cli/sim.py"}:
+        assert not re.findall(rf"from \.\.({lower})\b", path.read_text()), path
 
 
-@pytest.mark.parametrize("name", ["corridor", "phototaxis"])
-@given(
-    arrays.arrays(arrays.scalar_dtypes(), arrays.array_shapes(min_dims=0, min_side=0, max_side=9))
-    | arrays.arrays(arrays.floating_dtypes(), (3, 18)).map(lambda a: a[::-1, ::2])
-)
-def test_no_array_can_crash_the_interpreter(name, genomes):
-    changes = {"controller.name": "leaky", "controller.hidden": 1} if name == "phototaxis" else {}
-    simulator = khevo.Simulator(name, changes)
-    if genomes.shape == (3, 9) and changes:
-        genomes = np.tile(genomes, 2)
-    with contextlib.suppress(khevo.InputError):
-        assert np.isfinite(simulator.evaluate(genomes)).all()
+def test_python_and_the_command_give_the_same(cli, run, capfd):
+    [scored] = json_lines(cli("score", "run", "--generation", 2, "--json").out)
+    assert khevo.score(run, generation=2).as_dict() == scored
+    for form in "c", "json", "csv":
+        assert khevo.export(run, form, form) == cli("export", "run", "--format", form).out
+        assert Path(form).read_text() == khevo.export("run", form)
+    assert khevo.template("lamp", {"seed": 1}) == cli("init", "lamp", "--set", "seed=1").out
+    shown = cli("show", "run").out
+    khevo.show(run)
+    assert capfd.readouterr().out == shown
+    cli("replay", "run", "--set", "task.steps=5", "--gif", "a.gif")
+    assert (
+        khevo.replay(run, {"task.steps": 5}).save("b.gif").read_bytes()
+        == Path("a.gif").read_bytes()
+    )
+
+
+def test_a_program_is_left_quiet_and_as_it_was(capfd):
+    def fitness(trace):
+        threads.extend(pool["num_threads"] for pool in numpys.info())
+        return trace.speed.sum(axis=(1, 2))
+
+    numpys, threads = threadpoolctl.ThreadpoolController().select(user_api="blas"), []
+    numpys = numpys.select(
+        filepath=[p["filepath"] for p in numpys.info() if "numpy" in p["filepath"]]
+    )
+    with numpys.limit(limits=2):
+        before = numpys.info(), dict(os.environ), list(sys.path), signal.getsignal(signal.SIGINT)
+        khevo.score(khevo.evolve("corridor", SHORT, fitness=fitness))
+        khevo.Simulator(fitness=fitness).evaluate(np.zeros((1, 9)))
+        assert before == (numpys.info(), os.environ, sys.path, signal.getsignal(signal.SIGINT))
+    assert set(threads) == {1} and capfd.readouterr() == ("", "")
 
 
 def test_evolve_runs_on_a_port(robot):
@@ -46,54 +82,161 @@ def test_evolve_runs_on_a_port(robot):
     assert run.retests()[-1].port == robot.port and not robot.driving
 
 
+def test_a_run_goes_where_a_path_does_and_to_another_process(run, monkeypatch, tmp_path):
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert Path(run) == tmp_path / "run" and khevo.resume(run).latest() == run.latest()
+    assert pickle.loads(pickle.dumps(run)).retests() == run.retests()
+    run.close()
+    assert "closed" in repr(run) and run._repr_html_() is None
+    with pytest.raises(khevo.InputError, match="has been closed"):
+        run.latest()
+
+
+def test_things_show_themselves_plot_on_given_axes_and_fill_a_dataframe(run):
+    study = khevo.study({"seeds": 2, "set": SHORT, "vary": {"task.steps": [50, 60]}}, threads=1)
+    replay = khevo.replay(run, {"task.steps": 5})
+    trace = khevo.Simulator(run).trace(run.champion)
+    for thing in run, study, khevo.arena("maze"), trace, run.controller(), replay:
+        assert " at 0x" not in repr(thing) and len(repr(thing)) < 500
+        assert re.search("<svg|<table|<img", thing._repr_html_())
+        for name in {name for name in dir(thing) if name.startswith("plot")} - {"plot_archive"}:
+            axes = Figure().subplots()
+            assert getattr(thing, name)(axes) is axes and axes.has_data()
+    history, steps, results = (pd.DataFrame(thing.table()) for thing in (run, trace, study))
+    assert history.best.tolist() == [row.best for row in run.history()]
+    assert steps.proximity_3.tolist() == trace.proximity[0, :, 3].tolist()
+    assert results.groupby("condition").seed.count().tolist() == [2, 2]
+    assert results.retested[:2].tolist() == study.measures(0)["retested"].tolist()
+
+
+CELL = """
+SCALE, weights, calls = 1, {"speed": 1}, []
+def speed(trace):
+    return trace.speed.sum(axis=(1, 2)) * weights["speed"]
+def mine(trace):
+    calls.append(1)
+    return SCALE * speed(trace)
+"""
+
+
+def defined(cell):
+    exec(cell, names := {"__name__": "__main__"})
+    return names["mine"]
+
+
+def test_a_function_from_a_cell_must_be_given_again_and_be_the_same(cli):
+    whole = khevo.evolve("corridor", SHORT | {"stop.generations": 5}, seed=1, fitness=defined(CELL))
+    khevo.evolve("corridor", SHORT, seed=1, fitness=defined(CELL), out="run").close()
+    given._given.clear()  # as in a new process
+    assert "as fitness=mine" in cli("score", "run", status=2).err
+    for old, new in ("= 1,", "= 1.0001,"), ("(1, 2))", "(2, 1))"), (": 1}", ": 2}"):
+        with pytest.raises(khevo.InputError, match="start_from"):
+            khevo.resume("run", {"stop.generations": 4}, fitness=defined(CELL.replace(old, new)))
+    khevo.resume("run", {"stop.generations": 4}, fitness=defined("# Again.\n" + CELL)).close()
+    Path("mine.py").write_text(CELL)
+    cli("resume", "run", "--generations", 5, "--set", "task.fitness=mine.py:mine")
+    assert list(khevo.Run("run").history()) == list(whole.history())
+
+
+def test_a_champion_can_be_scored_by_another_function(cli, run):
+    Path("mine.py").write_text("def length(trace):\n    return trace.steps")
+    said = cli("score", "run", "--set", "task.fitness=mine.py:length", "--json")
+    assert (
+        json_lines(said.out)[0]["mean"] == 240 == khevo.score(run, fitness=lambda t: t.steps).mean
+    )
+
+
+def test_an_interrupted_call_raises_keyboard_interrupt_and_its_run_resumes():
+    def fitness(trace):
+        if len(calls) == 2:
+            signal.raise_signal(signal.SIGINT)
+        calls.append(1)
+        return trace.speed.sum(axis=(1, 2))
+
+    calls, changes = [], {"stop.generations": 6}
+    with pytest.raises(KeyboardInterrupt) as interruption:
+        khevo.evolve("corridor", changes, seed=1, fitness=fitness, out="run")
+    assert "khevo.resume('run')" in interruption.value.__notes__[0]
+    assert khevo.Run("run").latest().generation == 3
+    whole = khevo.evolve("corridor", changes, seed=1, fitness=fitness)
+    assert list(khevo.resume("run").history()) == list(whole.history())
+
+
+def test_what_a_fitness_prints_stays_out_of_the_json():
+    Path("loud.py").write_text(
+        "import ctypes, os\nprint('loading')\n"
+        "def fitness(trace):\n"
+        "    print('python'), os.system('echo child'), ctypes.CDLL(None).puts(b'compiled')\n"
+        "    return trace.steps"
+    )
+    evolve = "evolve", "--set", "task.fitness=loud.py:fitness", "--generations", 2, "--out", "run"
+    for words, count in (evolve, 2), (("score", "run"), 1):
+        done = run_khevo(*words, "--json")
+        assert len(json_lines(done.stdout)) == count
+        assert {"loading", "python", "child", "compiled"} <= set(done.stderr.split())
+
+
 @pytest.mark.parametrize(
-    ("name", "changes"),
+    "words",
     [
-        ("Corridor", {}),
-        ("Corridor", {"task.ambient": True, "arena.name": "lamp"}),
-        ("Phototaxis", {}),
+        "evolve --baud 9600",
+        "evolve --log-wire log",
+        "evolve --threads 2 --port nowhere",
+        "resume run --generations 9 --baud 9600",
+        "resume run --generations 9 --set robot_retest_trials=2",
+        "resume run --set retest_trials=9",
+        "score run --set task.trials=3",
+        "score run --set robot.spread=1",
+        "score run --set algorithm.population=50",
+        "score run --set task.reset=recover",
+        "score run --set arena.name=maze --port nowhere",
+        "replay run --trial 2 --port nowhere",
+        "replay run --set task.fitness=lamp",
+        "replay run --recorded --seed 2",
+        "arena maze --set task.steps=3",
+        "calibrate --samples table --set task.steps=3",
+        "init lamp --list",
     ],
 )
-def test_gymnasium_accepts_the_environments(name, changes):
-    with warnings.catch_warnings(action="error"):
-        check_env(
-            gymnasium.make(f"khevo/{name}-v0", changes=changes, render_mode="rgb_array").unwrapped
-        )
+def test_an_option_that_would_do_nothing_is_refused(cli, run, words):
+    said = cli(*words.split(), status=2).err
+    assert re.search("has no effect|is for a robot on a port|neither", said), said
 
 
-def play(name, think, steps):
-    """The return and the length of each trial that 70 robots finish."""
-    envs = gymnasium.make_vec(name, num_envs=70)
-    seen, _ = envs.reset(seed=1)
-    totals, lengths, trials, ended = np.zeros(70), np.zeros(70), [], np.zeros(70, bool)
-    for _ in range(steps):
-        seen, rewards, at_goal, out_of_time, _ = envs.step([think(row) for row in seen])
-        assert seen in envs.observation_space and not rewards[ended].any()
-        totals, lengths = (totals + rewards) * ~ended, (lengths + 1) * ~ended
-        ended = at_goal | out_of_time
-        trials += zip(totals[ended], lengths[ended], at_goal[ended], strict=True)
-    with pytest.raises(ValueError, match="shape"):
-        envs.step(np.zeros((3, 2)))
-    return np.array(trials)
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: khevo.evolve({"task.steps": 3}), "name or path"),
+        (lambda: khevo.evolve("corridor", ["task.steps=3"]), "dictionary"),
+        (lambda: khevo.evolve(changes={"task.fitness": len}), "fitness="),
+        (lambda: khevo.evolve(algorithm="cma"), "algorithm.name"),
+        (lambda: khevo.evolve(policy=len), "subclass of khevo.Policy"),
+        (lambda: khevo.evolve(port=""), "empty"),
+        (lambda: khevo.export("run", "cpp"), "no format"),
+        (lambda: khevo.Run("run").generation(9), "generations 1 to 3"),
+        (lambda: khevo.Run("run").table("histroy"), "'history'"),
+    ],
+)
+def test_a_slip_in_a_call_is_named(run, call, words):
+    with pytest.raises(khevo.InputError, match=words):
+        call()
 
 
-def test_the_vector_corridor_pays_what_the_batch_pays():
-    simulator = khevo.Simulator("salomon-constrained", seed=1)
-    brain = Brain(
-        simulator.experiment.network,
-        simulator.experiment.build_controller().express(np.array(AVOIDER)),
+def test_either_form_of_an_arenas_file_is_drawn(cli):
+    bare = "walls = [[[0, 0], [500, 0], [500, 400], [0, 400], [0, 0]]]\nstart = [100, 100, 0]\n"
+    for name, text in ("bare.toml", bare), ("table.toml", f"[arena]\n{bare}"):
+        Path(name).write_text(text)
+        assert "500 x 400 mm" in cli("arena", name).out
+
+
+def test_a_terminal_gets_a_progress_bar():
+    program = "import khevo, time\ndef slow(trace):\n    time.sleep(0.2)\n    return trace.steps\n"
+    program += "khevo.evolve(changes={'stop.generations': 6}, fitness=slow)"
+    ours, theirs = os.openpty()
+    subprocess.run(
+        [sys.executable, "-c", program], stderr=theirs, env=os.environ | {"TERM": "xterm"}
     )
-    trials = play("khevo/Corridor-v0", brain.think, 2 * 241)
-    assert trials[:, 1].tolist() == [240] * 140
-    assert trials[:, 0].mean() == pytest.approx(simulator.retest(AVOIDER, 1000).mean, rel=0.08)
-
-
-def test_the_vector_phototaxis_pays_at_the_end():
-    weights = [-2.43, -0.53, -1.44, -1.72, 1.14, -0.04, 0.98, 2.49, 0.56, 1.57, 1.42, -1.53]
-    network = khevo.Simulator("phototaxis", {"controller.name": "three-layer"}).experiment.network
-    fitness, lengths, at_goal = play(
-        "khevo/Phototaxis-v0", reference.Brain(network, weights).think, 310
-    ).T
-    assert 0.2 < at_goal.mean() < 0.9
-    assert (fitness[at_goal == 1] > 0.7).all() and (fitness[at_goal == 0] < 0.43).all()
-    assert (lengths[at_goal == 0] == 301).all()
+    os.write(theirs, b"end")
+    assert re.search(r"% \[#+ *\] corridor, generation \d.*\r +\rend", os.read(ours, 9999).decode())
+    os.close(ours), os.close(theirs)
