@@ -18,6 +18,7 @@ _HOMES = {
     "api.run": ("Run",),
     "api.scoring": ("score",),
     "api.showing": ("show",),
+    "api.simulated_robot": ("simulated_robot",),
     "api.simulator": ("Simulator",),
     "api.studies": ("extract", "study"),
     "api.study": ("Study",),
@@ -52,6 +53,7 @@ if TYPE_CHECKING:  # a test holds these to the table above
     from khevo.host.api.run import Run as Run
     from khevo.host.api.scoring import score as score
     from khevo.host.api.showing import show as show
+    from khevo.host.api.simulated_robot import simulated_robot as simulated_robot
     from khevo.host.api.simulator import Simulator as Simulator
     from khevo.host.api.studies import extract as extract
     from khevo.host.api.studies import study as study

@@ -87,12 +87,17 @@ class Display:
         from ..studies import Study
 
         def look() -> Progress:
-            done, plan = study.done_count(), study.plan
+            plan = study.plan
+            if ended:  # the last runs may not be in the file yet
+                return Progress(1, f"{plan.name}, done")
+            done = study.done_count()
             text = f"{plan.name}, {done:,} of {plan.run_count:,} runs"
             return Progress(done / plan.run_count, text)
 
+        ended = False
         with Study(path) as study, self.tracking(look, shutdown):
             yield
+            ended = True
 
     def tracking(
         self, look: Callable[[], Progress], shutdown: Shutdown
