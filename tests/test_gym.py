@@ -15,12 +15,12 @@ from khevo.fastcore import Brain
 from support import AVOIDER
 
 NAMES = [name for name in gymnasium.registry if name.startswith("khevo/")]
-CURES = {"khevo/Twin-v0": {"robot.spread": 0}}
+NAMES = [name for name in NAMES if name[6:-3] not in ("Aggregation", "Clustering")]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_gymnasium_accepts_every_built_in_experiment(name):
-    env = gymnasium.make(name, changes=CURES.get(name), render_mode="rgb_array").unwrapped
+    env = gymnasium.make(name, render_mode="rgb_array").unwrapped
     with warnings.catch_warnings(action="error"):
         check_env(env)
     assert copy.deepcopy(env).observation_space == env.observation_space

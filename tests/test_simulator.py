@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -98,6 +99,13 @@ def test_measures_and_traces_are_of_the_same_trials_in_row_order(changes):
     for name, values in each.items():
         np.testing.assert_allclose(values.reshape(70, 3).mean(axis=1), measures[name], atol=1e-3)
     np.testing.assert_array_equal(traces.start, traces.pose[:, 0])
+
+
+def test_a_teams_trace_has_a_row_for_each_robot():
+    simulator = khevo.Simulator("clustering", {"task.steps": 4, "task.trials": 1}, seed=1)
+    traces = simulator.traces(np.ones((2, simulator.layout.size)))
+    table = pd.DataFrame(traces.table()).set_index(["trial", "robot", "step"])
+    assert len(table) == 2 * 5 * 4 and table.x[2, 3, 4] == traces.pose[1, 3, 2, 0]
 
 
 def test_any_genome_can_be_saved_as_a_controller_file():

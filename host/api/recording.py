@@ -47,4 +47,4 @@ class Recording:
                 if rows.size:
                     index: tuple[Any, ...] = places, *map(slice, rows.shape[1:])
                     drawn[name][index] = rows
-        return Trace(data, steps, traces[0].channels, drawn)
+        return Trace(data, steps, traces[0].channels, drawn, bodies=traces[0].bodies)

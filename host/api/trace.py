@@ -34,8 +34,16 @@ class Trace(sim.Trace):
     def only(self, trial: int) -> Self:
         return self.of(super().only(trial), self.period_s)
 
+    def of_robot(self, number: int) -> Self:
+        return self.of(super().of_robot(number), self.period_s)
+
     def table(self) -> Table:
-        """A row for each step of each trial, both counted from 1."""
+        """A row for each step of each trial, and of each robot of a team. All count from 1."""
+        if self.bodies:
+            parts = [self.of_robot(number).table() for number in range(self.bodies["pose"])]
+            robots = np.repeat(np.arange(len(parts)) + 1, self.steps.sum())
+            columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+            return {"robot": robots} | columns
         trials, steps = np.nonzero(self.running)
         table: Table = {"trial": trials + 1, "step": steps + 1, "seconds": steps * self.period_s}
         for channel in self.channels:
@@ -46,12 +54,19 @@ class Trace(sim.Trace):
         return table
 
     def plot(
-        self, ax: "Axes | None" = None, *, channel: str | None = None, trial: int = 1
+        self,
+        ax: "Axes | None" = None,
+        *,
+        channel: str | None = None,
+        trial: int = 1,
+        robot: int = 1,
     ) -> "Axes":
         """A channel of one trial against time. "pose" draws its path."""
         from ..report.plots import plot_trace
 
-        return plot_trace(self, ax, channel=channel, trial=trial, period_s=self.period_s)
+        return plot_trace(
+            self, ax, channel=channel, trial=trial, robot=robot, period_s=self.period_s
+        )
 
     def __repr__(self) -> str:
         from ..ui.notebook import trace_text

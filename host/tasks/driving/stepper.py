@@ -32,10 +32,6 @@ class DrivingStepper(Stepper):
         task, robot = simulation.task, simulation.robot
         if len(simulation.worlds) > 1:
             raise InputError('an environment has one arena; add changes={"more_arenas": []}')
-        if simulation.setup.robot and simulation.setup.robot.spread:
-            raise InputError(
-                'an environment has one kind of robot; add changes={"robot.spread": 0}'
-            )
         self._simulation, self._arena = simulation, simulation.worlds[0].arena
         self.channels, self.most_steps = simulation.channels, task.steps
         # The last move is observed too, and then the kernel ends only trials that are really over.
