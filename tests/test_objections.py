@@ -38,10 +38,11 @@ LEFT_AND_RIGHT = [{"goal": [100, 70, 20]}, {"goal": [500, 70, 20]}]
         ({"task.added_steps": 2}, "without task.first_steps"),
         ({"task.first_steps": 500}, "first_steps has no effect"),
         ({"task.stall_steps": 500}, "stall_steps has no effect"),
+        ({"task.success": {"lapz": 1}}, "Did you mean 'laps'"),
         ({"task.cue_steps": 240}, "hold the robot for all"),
         ({"arena.variants": LEFT_AND_RIGHT, "arena.goal": [300, 380, 20]}, "its own goal"),
         ({"robot.sensors": [{"kind": "battery"}], "task.inputs": ["battery"]}, "battery_steps"),
-        ({"robot.sensors": [{"kind": "battery", "range_mm": 9}]}, "for ray sensors"),
+        ({"robot.sensors": [{"kind": "battery", "range_mm": 9}]}, "not battery"),
         ({"stop.robot_minutes": 1, "spent_seconds": 90}, "uses up"),
     ],
 )

@@ -37,13 +37,18 @@ def objections(task: "DrivingTask", setup: Setup) -> Iterator[str]:
         yield f"task.cue_steps would hold the robot for all {task.steps} steps; give fewer"
     if 0 < task.cable_turns < 1:
         yield "task.cable_turns: only whole turns can be unwound; give 1 or more, or 0 for never"
-    idle = _idle_in_the_task(task, setup.arenas) | _idle_in_the_arena(setup.arenas[0])
+    idle = _idle_in_the_task(task, setup) | _idle_in_the_arena(setup.arenas[0])
+    if (rivals := setup.rivals) and rivals.start_region and rivals.start and rivals.robots == 1:
+        idle["rivals.start_region"] = "on a single rival that has its rivals.start"
     for key, reason in idle.items():
         yield f"{key} has no effect {reason}; change one of the two"
 
 
-def _idle_in_the_task(task: "DrivingTask", arenas: tuple[Arena, ...]) -> dict[str, str]:
-    usual, has_goal = type(task)(), any(arena.has_goal for arena in arenas)
+def _idle_in_the_task(task: "DrivingTask", setup: Setup) -> dict[str, str]:
+    assert setup.robot
+    usual, has_goal = type(task)(), any(arena.has_goal for arena in setup.arenas)
+    bearings = [each for each in setup.robot.sensors if each.kind == "bearing"]
+    seeks_goal = all({*each.targets} <= {"goal"} for each in bearings)
     reset = f'with task.reset = "{task.reset or "teleport"}"'
     short = f"in trials of task.steps = {task.steps}"
     situations = [
@@ -54,7 +59,12 @@ def _idle_in_the_task(task: "DrivingTask", arenas: tuple[Arena, ...]) -> dict[st
         ("teleport_seconds", task.reset in ("recover", "prompt"), reset),
         ("prompt_seconds", task.reset in (None, "teleport"), reset),
         ("end_at_goal", not has_goal, "without arena.goal"),
-        ("inputs", "bearing" in task.inputs and not has_goal, "on bearings without arena.goal"),
+        ("end_on_catch", not setup.rivals, "without rivals"),
+        (
+            "inputs",
+            "bearing" in task.inputs and seeks_goal and not has_goal,
+            "on bearings without arena.goal",
+        ),
         (
             "inputs",
             "battery" in task.inputs and not task.battery_steps,
@@ -107,6 +117,8 @@ def _to_the_score(task: "DrivingTask", setup: Setup) -> Iterator[str]:
     if task.fitness and task.reward:
         yield "task.reward and task.fitness each give the fitness; keep one"
     known = task.measure_names(setup)
-    for name in task.reward:
-        if name not in known:
-            yield f"task.reward: there is no measure {name!r} here. {suggestion(name, known)}"
+    for key, names in {"reward": task.reward, "success": task.success}.items():
+        choices = [name for name in known if name != key]
+        for name in names:
+            if name not in choices:
+                yield f"task.{key}: there is no measure {name!r} here. {suggestion(name, choices)}"
