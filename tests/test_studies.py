@@ -10,8 +10,9 @@ import numpy as np
 import pytest
 
 import khevo
-from khevo.host.api.studies import extract, study
-from support import ROOT, json_lines, peek, run_khevo, started, wait_until
+from khevo import extract, study
+from khevo.host.tether.simulated import make_firmware
+from support import ROOT, RobotOnPty, experiment, json_lines, peek, run_khevo, started, wait_until
 
 STUDY = """
 experiment = "salomon-constrained"
@@ -118,6 +119,18 @@ def test_a_study_runs_on_one_port(cli, robot):
     assert "on a port" in run_khevo("study", "s.toml", status=2).stderr
 
 
+def test_a_study_on_a_port_takes_that_robots_profile_unless_it_names_one():
+    changes = {"task.steps": 1, "robot_retest_trials": 0, "algorithm.population": 3}
+    table = {"experiment": "salomon-constrained", "seeds": 1, "budgets.generations": [1]}
+    with RobotOnPty(make_firmware(experiment({"robot.profile": "epuck"})), 115200) as served:
+        with pytest.raises(khevo.InputError, match="another kind of robot"):
+            study(table, changes | {"robot.profile": "paper"}, port=served.port)
+        assert not Path("study.study").exists()
+        with study(table, changes, port=served.port) as finished:
+            assert finished.done_count() == 1
+            assert finished.plan.conditions[0].experiment.robot.profile == "epuck"
+
+
 def test_a_new_measure_reaches_every_view_of_a_study(cli):
     measures = "{'fitness': t.steps, 'dash': t.speed.max(axis=(1, 2)), 'runs': t.steps}"
     Path("mine.py").write_text(f"def f(t):\n    return {measures}")
@@ -164,9 +177,9 @@ def test_a_study_of_format_1_is_converted_by_its_next_writer(cli):
 def test_a_script_needs_no_main_guard_and_its_prints_stay_out_of_the_pipes():
     Path("mine.py").write_text("def f(t):\n    print('noise')\n    return t.steps")
     Path("script.py").write_text(
-        "from khevo.host.api.studies import study\nprint('once')\n"
+        "import khevo\nprint('once')\n"
         "table = {'seeds': 2, 'budgets.generations': [1], 'set.task.fitness': 'mine.py:f'}\n"
-        "print(study(table).done_count())"
+        "print(khevo.study(table).done_count())"
     )
     ran = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
     assert ran.stdout.split() == ["once", "2"] and "noise" in ran.stderr

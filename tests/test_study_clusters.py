@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from test_studies import OWN, done, results, slow_study  # noqa: F401
 
-from khevo.host.api.studies import study
+from khevo import study
 from support import run_khevo, started, wait_until
 
 DASK = str(Path(sys.executable).parent / "dask")

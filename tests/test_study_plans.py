@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from khevo.host.api.studies import study
+from khevo import study
 from khevo.host.experiments import assignment_overlay
 from khevo.host.studies import STUDIES, load_plan
 

@@ -9,7 +9,7 @@ import pytest
 from scipy import stats
 
 import khevo
-from khevo.host.api.studies import study
+from khevo import study
 from khevo.host.report.statistics import chance_better, compare, interval, resampled_medians
 from khevo.host.studies.summary import Cell
 from support import run_khevo

@@ -20,7 +20,7 @@ from ..studies.coordinator import coordinate
 from ..studies.opening import load_functions, open_recorder, plan_to_run
 from ..studies.study_file import MAX_SEEDS
 from ..studies.summary import failure_lines, median_seed
-from ..studies.tethered import run_in_turn, seconds_to_go
+from ..studies.tethered import refuse_on_a_port, run_in_turn, seconds_to_go
 from ..studies.workers import Cluster, Processes
 from ..tasks import fitness_file
 from .arguments import (
@@ -107,6 +107,8 @@ def run_study(
     if threads and scheduler:
         raise InputError("--threads has no effect on a cluster, which uses all its workers")
     plan, usual_path = _plan(source, overrides)
+    if port:
+        plan = _for_the_robot_on(port, wire, plan, source, overrides)
     path = Path(out) if out else usual_path
     plan = plan_to_run(
         path, plan, port, None if seeds is None else counted("seeds", seeds, MAX_SEEDS)
@@ -141,15 +143,40 @@ def refuse_failures(finished: Study) -> None:
         raise KhevoError("\n".join([*failures, "The same command tries those runs again."]))
 
 
-def _plan(source: Reference | Mapping[str, Any], overrides: Sequence[Overlay]) -> tuple[Plan, Path]:
+def _for_the_robot_on(
+    port: str,
+    wire: Wire,
+    plan: Plan,
+    source: Reference | Mapping[str, Any],
+    overrides: Sequence[Overlay],
+) -> Plan:
+    """Where the study names no profile, the robot gets its own, as in `evolve`."""
+    from ..tether.matching import OWN_PROFILES, _protocol_on
+
+    refuse_on_a_port(plan)
+    protocol = _protocol_on(port, wire.baud)
+    if protocol != "khepera":
+        plan, _ = _plan(source, overrides, OWN_PROFILES[protocol])
+    for condition in plan.conditions:
+        if (robot := condition.experiment.robot) and robot.protocol != protocol:
+            raise InputError(
+                f"{condition.title}: the profile {robot.profile} is of another kind of robot than "
+                f"the one on {port}; use robot.profile = {OWN_PROFILES[protocol]!r}"
+            )
+    return plan
+
+
+def _plan(
+    source: Reference | Mapping[str, Any], overrides: Sequence[Overlay], profile: str | None = None
+) -> tuple[Plan, Path]:
     """The plan, and its usual study file."""
     if isinstance(source, Mapping):
-        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=plain), overrides)
+        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=plain), overrides, profile)
     elif (given := Path(source)).suffix == SUFFIX or (given.is_file() and is_database(given)):
         with Study(given) as stored:
             if overrides:
                 raise InputError(f"{given}: its settings cannot change; name its TOML file")
             return stored.plan, given
     else:
-        plan = load_plan(os.fspath(source), overrides)
+        plan = load_plan(os.fspath(source), overrides, profile)
     return plan, Path(plan.name + SUFFIX)

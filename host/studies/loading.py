@@ -14,7 +14,15 @@ from ..base import given
 from ..base.errors import InputError
 from ..base.files import read_toml
 from ..base.validation import validate
-from ..experiments import Experiment, Overlay, amend, dotted_overlay, file_overlays, resolve
+from ..experiments import (
+    EXPERIMENTS,
+    Experiment,
+    Overlay,
+    amend,
+    dotted_overlay,
+    file_overlays,
+    resolve,
+)
 from ..experiments.catalogue import Catalogue
 from ..experiments.objections import IdleKeys
 from ..runs.champions import Champion, ancestor_in
@@ -28,8 +36,15 @@ UNNAMED = "study"  # one that a program gives as a table
 STUDIES = Catalogue("study", Path(__file__).parent / "builtin")
 
 
-def load_plan(reference: str | Mapping[str, Any], overrides: Sequence[Overlay] = ()) -> Plan:
-    """A built-in name, a TOML file, or such a file's table. `overrides` change every condition."""
+def load_plan(
+    reference: str | Mapping[str, Any],
+    overrides: Sequence[Overlay] = (),
+    profile: str | None = None,
+) -> Plan:
+    """A built-in name, a TOML file, or such a file's table. `overrides` change every condition.
+
+    `profile` takes the place of the built-in experiments' own.
+    """
     if isinstance(reference, Mapping):
         name, origin, folder = UNNAMED, "the study", Path()
         table = _nested(reference)
@@ -43,7 +58,7 @@ def load_plan(reference: str | Mapping[str, Any], overrides: Sequence[Overlay] =
         description=file.description,
         first_seed=file.first_seed,
         seeds=file.seeds,
-        conditions=_Planner(file, overrides, origin, folder).conditions(),
+        conditions=_Planner(file, overrides, origin, folder, profile).conditions(),
     )
 
 
@@ -63,8 +78,14 @@ def _nested(table: Mapping[str, Any]) -> dict[str, Any]:
 
 class _Planner:
     def __init__(
-        self, file: StudyFile, overrides: Sequence[Overlay], origin: str, folder: Path
+        self,
+        file: StudyFile,
+        overrides: Sequence[Overlay],
+        origin: str,
+        folder: Path,
+        profile: str | None,
     ) -> None:
+        self._profile = profile
         self._file, self._origin, self._folder = file, origin, folder
         self._groups = file.groups or (Group(),)
         self._set = self._layer(file.set)
@@ -188,6 +209,9 @@ class _Planner:
         self, key: str, reference: object, layers: Sequence[Layer], *, checked: bool = True
     ) -> Experiment:
         files = file_overlays(reference, self._folder, f"{self._origin}: {key}")
+        if self._profile:
+            built_in = sum(overlay.origin in EXPERIMENTS.names() for overlay in files)
+            files.insert(built_in, Overlay({"robot": {"profile": self._profile}}, "the port"))
         overlays, idle = [*files, *overlays_of(layers)], {}
         try:
             experiment = resolve(overlays, ancestor_in, stored=not checked)

@@ -27,12 +27,6 @@ def load_functions(plan: Plan, port: str | None) -> Functions:
     functions: Functions = {}
     checked = set()
     for condition in plan.conditions:
-        if port:
-            condition.experiment.for_a_port()
-            if condition.twin or condition.robot_tolerance:
-                raise InputError(
-                    f"{condition.title}: twin and robot_tolerance are for offline studies"
-                )
         for key, stage in condition.stages.items():
             wired = key == "twin" or (key == "experiment" and bool(port))
             refuse_evolution(stage, on_a_port=key == "experiment" and bool(port))

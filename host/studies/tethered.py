@@ -9,7 +9,7 @@ from ..runs import SUFFIX, Run
 from ..runs.evolution import Evolution, Generation, share_done
 from ..runs.run_format import keeps_champion
 from ..runs.session import Session, begin, reopen
-from .plan import Condition
+from .plan import Condition, Plan
 from .results import Result, RunRecord, result_of
 from .store import Study, StudyRecorder
 from .work import Functions, full_experiment
@@ -17,6 +17,14 @@ from .work import Functions, full_experiment
 
 def run_path(study: Study, condition: int, seed: int) -> Path:
     return Path(f"{study.path.with_suffix('')}-runs", f"{condition + 1}-{seed}{SUFFIX}")
+
+
+def refuse_on_a_port(plan: Plan) -> None:
+    """What no robot could do."""
+    for condition in plan.conditions:
+        condition.experiment.for_a_port()
+        if condition.twin or condition.robot_tolerance:
+            raise InputError(f"{condition.title}: twin and robot_tolerance are for offline studies")
 
 
 def seconds_to_go(study: Study) -> float:
