@@ -14,11 +14,13 @@ from ..base.errors import InputError
 from ..base.files import Table, read_toml
 from ..base.settings import Settings
 from ..base.validation import choices, spelled, type_info, validate
+from ..controllers.controller import describe
 from ..tasks import Robot, Task
 from .catalogue import EXPERIMENTS, user_path
 from .objections import refuse_objections
 from .schema import Ancestor, Experiment
 from .tables import ArenaDraft, RobotDraft, tidy_keys
+from .teams import swapped
 
 MAX_EXTENDS = 16
 SHAPING_KEYS = "reward", "guard_mm", "stall_steps", "stall_fitness", "end_on_contact"
@@ -32,6 +34,10 @@ class Overlay:
     table: Mapping[str, Any]
     origin: str  # for messages
     folder: Path = Path()  # what its paths are relative to
+
+
+class RivalChanges(list[Overlay]):
+    """To one of the first team's tables, which is known only once all overlays are in."""
 
 
 AncestorReader = Callable[[Path], Ancestor]  # for `start_from`, which names a run or a controller
@@ -48,7 +54,8 @@ def amend(
         table["robot"] = RobotDraft(table["robot"], kept, {"spread": "the run"})
         table["arena"] = ArenaDraft({}, table["arena"])
         if experiment.rivals:
-            table["rivals"]["robot"] = [Overlay(table["rivals"]["robot"], "the run")]
+            for key in ("robot", "controller"):
+                table["rivals"][key] = RivalChanges([Overlay(table["rivals"][key], "the run")])
         for key, usual in experiment.task.defaults_for(robot).items():
             if table["task"][key] == usual:  # so that it follows another robot
                 del table["task"][key]
@@ -138,6 +145,7 @@ class _Draft:
     def __init__(self, origin: str, read_ancestor: AncestorReader) -> None:
         self._read_ancestor = read_ancestor
         self.table: Table = {}
+        self._opponent: Ancestor | None = None  # if rivals.weights named a file
         self.origins = {"": origin}
         schema = type_info(Experiment)
         assert isinstance(schema, inspect.StructType)
@@ -158,7 +166,14 @@ class _Draft:
         kind = kinds.get(spelled(str(name)), Task)
         for key in ("arena", "robot") if kind.TAKES_ARENA else ():
             self.table[key] = self.table.get(key) or self._merged(key, {}, Overlay({}, ""))
-        return validate(self._settled(kind), Experiment, self._origin)
+        experiment = validate(self._settled(kind), Experiment, self._origin)
+        theirs = swapped(experiment).network if experiment.rivals and self._opponent else None
+        if theirs and self._opponent and self._opponent.network != theirs:
+            raise InputError(
+                f"{self._origin('rivals.weights')}: rivals.weights: {self._opponent.source} holds "
+                f"a {describe(self._opponent.network)}, and the rivals have a {describe(theirs)}"
+            )
+        return experiment
 
     def _settled(self, kind: type[Task]) -> Table:
         """The arenas, and some of the task, follow the robot, which is only now known."""
@@ -176,15 +191,53 @@ class _Draft:
         table["arena"] = settled(table.get("arena"))
         if isinstance(table.get("more_arenas"), list):
             table["more_arenas"] = [settled(arena) for arena in table["more_arenas"]]
-        rivals = table.get("rivals")
-        if isinstance(rivals, dict) and isinstance(changes := rivals.get("robot", []), list):
-            for each in changes:
-                draft = draft.merged(tidy_keys(each.table, each.origin), each.folder, each.origin)
-            table["rivals"] = rivals | {"robot": draft.table}
+        if isinstance(table.get("rivals"), dict):
+            table["rivals"] = self._rivals(draft)
         if kind.TAKES_ARENA:
             table["task"] = self._paced(table.get("task", {}), robot.trial_scale)
             table["task"] = kind.defaults_for(robot) | table.get("task", {})
         return table
+
+    def _rivals(self, robot: RobotDraft) -> Table:
+        """They are like the first team in all that their own tables do not change."""
+        rivals, task = dict(self.table["rivals"]), self.table.get("task", {})
+        if isinstance(changes := rivals.get("robot", RivalChanges()), RivalChanges):
+            tables = [tidy_keys(each.table, each.origin) for each in changes]
+            is_alike = all("profile" not in each for each in tables)
+            robot = robot if is_alike else RobotDraft()
+            for each, keys in zip(changes, tables, strict=True):
+                robot = robot.merged(keys, each.folder, each.origin)
+            rivals["robot"] = robot.table
+            if not is_alike:  # the task's top speed is in another robot's unit
+                usual = robot.table.get("usual_top_speed", Robot.usual_top_speed)
+                rivals.setdefault("top_speed", usual)
+            elif isinstance(task, dict) and "inputs" in task:
+                rivals.setdefault("inputs", task["inputs"])
+        controller = self.table.get("controller", {})
+        if isinstance(changes := rivals.get("controller", RivalChanges()), RivalChanges):
+            for each in changes if isinstance(controller, dict) else ():
+                keys = tidy_keys(each.table, each.origin)
+                controller = self._kept("controller", controller, keys) | keys
+            rivals["controller"] = controller
+        return rivals
+
+    def _merged_rivals(self, old: Table, new: Table, overlay: Overlay) -> Table:
+        new = dict(new)
+        for key in ("robot", "controller"):
+            if isinstance(new.get(key), Mapping):
+                earlier = old[key] if isinstance(old.get(key), RivalChanges) else ()
+                new[key] = RivalChanges([*earlier, replace(overlay, table=new[key])])
+        if "weights" in new:
+            self._opponent = None
+        if isinstance(file := new.get("weights"), str):
+            if not file.lower().endswith(".json"):
+                raise InputError(
+                    f"{overlay.origin}: rivals.weights takes numbers, or a controller's .json "
+                    "file, which `khevo export` writes for either team of a run"
+                )
+            self._opponent = self._read_ancestor(user_path(file, overlay.folder))
+            new["weights"] = self._opponent.weights
+        return old | new
 
     def _paced(self, task: Table, factor: float) -> Table:
         """A slower robot needs longer for a built-in experiment's trials."""
@@ -215,14 +268,8 @@ class _Draft:
             ]
         if not isinstance(value, dict) or key == "stop":
             return value
-        if key == "rivals":  # its own tables are merged in turn
-            before = old if isinstance(old, dict) else {}
-            if isinstance(robot := value.get("robot"), Mapping):
-                value = value | {"robot": [*before.get("robot", []), replace(overlay, table=robot)]}
-            if isinstance(named := value.get("controller"), Mapping):
-                kept = self._kept("controller", before.get("controller", {}), dict(named))
-                value = value | {"controller": kept | dict(named)}
-            return before | value
+        if key == "rivals":
+            return self._merged_rivals(old if isinstance(old, dict) else {}, value, overlay)
         if key in ("arena", "robot"):
             begun = old if isinstance(old, ArenaDraft | RobotDraft) else None
             draft = begun or (ArenaDraft() if key == "arena" else RobotDraft())

@@ -23,9 +23,11 @@ from ..controllers import (
 )
 from ..controllers.policy import PolicyNetwork
 from ..tasks import DrivingTask, Robot, Setup, Simulation, Task, UserFitness
+from ..tasks.driving.crowds import RIVALS, CrowdSimulation
 from ..tasks.driving.rivals import Rivals
 from ..tasks.driving.task import SEVERAL_BODIES
 from ..tasks.task import MAX_TRIALS
+from . import teams
 from .objections import objections
 
 MAX_ARENAS = 64
@@ -111,12 +113,21 @@ class Experiment(Settings, frozen=True):
             raise ValueError("a growing controller's switches cannot be rotated")
         if not self.task.TAKES_ARENA and (self.robot or self.arenas or self.rivals):
             raise ValueError(f"the {self.task.name} task takes no [robot] or [arena]")
-        self.task.check(self.setup)
+        if self.rivals and self.rivals.swapped:
+            teams.swapped(self)  # which is checked, as the experiment that was written
+        else:
+            self.task.check(self.setup)
         self._check_sizes()
 
     def objections(self) -> Iterator[str]:
         """Settings that would not do what they say. A stored run may have them; new input not."""
-        return objections(self)
+        yield from teams.objections(self)
+        if not (self.rivals and self.rivals.swapped):
+            yield from objections(self)
+
+    @property
+    def coevolves(self) -> bool:
+        return self.rivals is not None and not self.rivals.weights
 
     def _check_sizes(self) -> None:
         genes = self.controller.build(self.terminals).layout.size
@@ -173,6 +184,12 @@ class Experiment(Settings, frozen=True):
         """Without `fitness` it scores by the task's own formula."""
         try:
             check_request()
+            if self.rivals and self.rivals.swapped:
+                written = teams.swapped(self)
+                simulation = written.simulation(fitness, threads)
+                assert isinstance(simulation, CrowdSimulation)
+                simulation.meet(written.network.checked_weights([self.rivals.weights]), RIVALS)
+                return simulation
             return self.task.simulation(self.setup, fitness, threads)
         except ValueError as error:
             raise InputError(f"{self.name}: {error}") from None

@@ -59,18 +59,26 @@ def template(experiment: Experiment) -> str:
     lines += [toml_line("start_from", source, "a run or controller file to begin from")]
     lines += _keys(experiment, ["rotate", "retest_trials", "robot_retest_trials"])
     for section in ("task", "controller", "algorithm", "stop"):
-        table = getattr(experiment, section)
-        lines += ["", f"[{section}]"]
-        if isinstance(table, Choice):
-            named = choices(_field(experiment, section)).items()
-            names = [name for name, choice in named if getattr(choice.cls, "OFFERED", True)]
-            lines.append(toml_line("name", table.name, ", ".join(names)))
-        lines += _keys(table, list(table.__struct_fields__))
+        lines += ["", f"[{section}]", *_section(experiment, section)]
     if experiment.robot:
         lines += ["", "[robot]", *_robot(experiment.robot)]
     for number, arena in enumerate(experiment.arenas):
         lines += ["", "[[more_arenas]]" if number else "[arena]", *_arena(arena)]
+    if rivals := experiment.rivals:
+        keys = ["robots", "top_speed", "inputs", "start", "start_region", "weights"]
+        lines += ["", "[rivals]", *_keys(rivals, keys + (["swapped"] if rivals.swapped else []))]
+        lines += ["", "[rivals.controller]", *_section(rivals, "controller")]
+        lines += ["", "[rivals.robot]", *_robot(rivals.robot)]
     return "\n".join(lines) + "\n"
+
+
+def _section(parent: Settings, key: str) -> Iterator[str]:
+    table = getattr(parent, key)
+    if isinstance(table, Choice):
+        named = choices(_field(parent, key)).items()
+        names = [name for name, choice in named if getattr(choice.cls, "OFFERED", True)]
+        yield toml_line("name", table.name, ", ".join(names))
+    yield from _keys(table, list(table.__struct_fields__))
 
 
 def _field(table: Settings, key: str) -> inspect.Type:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -15,12 +16,14 @@ from ....sim.trace import Floats
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION, Stream
 from ...controllers import Weights
+from ..measures import Measures
 from ..scene import MovingBody, Scene
 from ..simulation import Order, TrialGroup, in_runs
 from ..task import Setup
 from ..user_fitness import UserFitness
 from .groups import dispersion, largest_cluster
 from .measuring import ROW_OF, Values
+from .scenes import arena_scene
 from .simulation import DrivingSimulation, noise_key
 
 if TYPE_CHECKING:
@@ -28,6 +31,12 @@ if TYPE_CHECKING:
 
 LANES = 16  # so many trials cost the kernel no more than one
 GROUP_MEASURES = "cluster", "dispersion", "mean_dispersion"
+SHARED_MEASURES = "fitness", "caught", "catch_speed", "duration_s", "disc_"  # or begin so
+FIRST_TEAM, RIVALS = 0, 1
+NO_OPPONENTS = (
+    "the rivals evolve too, so they have no controller yet; set rivals.weights to a controller's "
+    ".json file, as `khevo export RUN --team rivals --format json` writes one"
+)
 
 
 def crowd_measure_names(task: "DrivingTask", setup: Setup) -> list[str]:
@@ -38,18 +47,19 @@ def crowd_measure_names(task: "DrivingTask", setup: Setup) -> list[str]:
 
 
 class CrowdSimulation(DrivingSimulation):
-    """Trials take turns among `opponents`: the rivals' weights, a row for each controller."""
+    """The candidates are the first team's, unless `meet` says otherwise."""
 
     def __init__(
         self, task: "DrivingTask", setup: Setup, fitness: UserFitness | None, threads: int
     ) -> None:
         super().__init__(task, setup, fitness, threads)
-        self.opponents: Weights = np.zeros((1, 0), np.float32)
+        self._team, self._opponents = FIRST_TEAM, np.zeros((0, 0), np.float32)
         self._rivals: dict[World, Team] = {}
         if rivals := setup.rivals:
             theirs = task.of_rivals(rivals)
             network = rivals.controller.build(theirs.terminals(rivals.robot)).network
-            self.opponents = network.checked_weights([rivals.weights or [0] * network.weight_count])
+            if rivals.weights:
+                self._opponents = network.checked_weights([rivals.weights])
             rules, channels = theirs.rules(rivals.robot), theirs.channels(rivals.robot)
             for world in self.worlds:
                 own = World(world.arena, rivals.robot, theirs.top_speed, task.period_ms)
@@ -62,6 +72,30 @@ class CrowdSimulation(DrivingSimulation):
         self._discs = {world: self._disc_world(world) for world in self.worlds}
         for world in self.worlds:  # refuses now what the kernel could not hold
             self._batch(world, RETEST_GENERATION)
+
+    def meet(self, opponents: Weights, team: int) -> None:
+        """From now on the candidates play for `team`, and trials take turns among these rows."""
+        self._opponents, self._team = opponents, team
+
+    @cached_property
+    def measure_names(self) -> tuple[str, ...]:
+        """A robot's own measures are kept for the first team alone."""
+        names = super().measure_names
+        return tuple(n for n in names if self._team == FIRST_TEAM or n.startswith(SHARED_MEASURES))
+
+    def run_scored(self, group: TrialGroup, order: Order) -> Trials:
+        result = super().run_scored(group, order)
+        if self._team == RIVALS:
+            result.measures["fitness"] = 0.0 - result.measures["fitness"]  # never -0
+        return result
+
+    def retest_means(self, weights: Weights, trials: int) -> Measures:
+        """Each row's means over the first trials of a re-test."""
+        order = Order(weights, 0, self.measure_names, False)
+        groups = self.trial_groups(RETEST_GENERATION, trials)
+        parts = [self.run_scored(group, order).measures for group in groups]
+        tables = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
+        return {name: table.mean(axis=1, dtype=float) for name, table in tables.items()}
 
     def _disc_world(self, world: World) -> World | None:
         if not (discs := world.arena.discs):
@@ -107,6 +141,8 @@ class CrowdSimulation(DrivingSimulation):
         return [layout.pose, *drawn[0], *fixed, *(pose for rest in drawn[1:] for pose in rest)]
 
     def trial_groups(self, generation: int, trials: int) -> list[TrialGroup]:
+        if self._rivals and not len(self._opponents):
+            raise InputError(NO_OPPONENTS)
         by_world: dict[World, list[int]] = {}
         for trial in range(trials):
             by_world.setdefault(self._world_of[self.turn(generation, trials, trial)], []).append(
@@ -133,13 +169,16 @@ class CrowdSimulation(DrivingSimulation):
             np.float32,
         )
         trial_keys = [noise_key(self.setup.seed, generation, trial) for trial in layouts]
-        opponents = self.opponents[np.array(list(layouts)) % len(self.opponents)]
+        opponents, team = self._opponents, self._team
 
         def run(order: Order) -> Trials:
             individuals = range(order.first_individual, order.first_individual + len(order.weights))
             keys = np.array([derive_key(k, n) for n in individuals for k in trial_keys], np.uint64)
             start_of = np.tile(np.arange(count), len(individuals))
-            weights = [order.weights.repeat(count, axis=0), opponents[start_of]][: len(batch.teams)]
+            weights = [order.weights.repeat(count, axis=0)]
+            if self._rivals:
+                met = opponents.take(np.array(list(layouts))[start_of], axis=0, mode="wrap")
+                weights.insert(1 - team, met)
             own, shared, steps, trace = batch.run(weights, starts, start_of, keys, order.record)
             needed = self.task.needs(order.measures)
             flat = self._measures(needed, batch, own, shared, steps, starts[start_of])
@@ -181,11 +220,19 @@ class CrowdSimulation(DrivingSimulation):
         return measures
 
     def scene_of(self, trace: Trace, trial: int) -> Scene:
+        """It follows the first robot of the candidates' team."""
+        arena, rivals = self.turn(RETEST_GENERATION, 1, trial).arena, self.setup.rivals
+        robots = [self.robot, *([rivals.robot] if rivals else [])]
         scene = super().scene_of(trace.of_robot(0), trial)
-        bodies = _bodies(trace.pose[0, :, 1:], self.robot.radius_mm, "robot")
-        if self.setup.rivals:
-            bodies += _bodies(trace["rival_pose"][0], self.setup.rivals.robot.radius_mm, "rival")
-        if discs := self.turn(RETEST_GENERATION, 1, trial).arena.discs:
+        if self._team == RIVALS:
+            trace, robots = _as_the_rivals_have_it(trace), robots[::-1]
+            own = arena_scene(arena, robots[0], self.layout(RETEST_GENERATION, 1, trial))
+            own = replace(own, variant=scene.variant, period_s=scene.period_s)
+            scene = own.with_poses(trace.pose[0, :, 0], trace.of_robot(0))
+        bodies = _bodies(trace.pose[0, :, 1:], robots[0].radius_mm, "robot")
+        if rivals:
+            bodies += _bodies(trace["rival_pose"][0], robots[1].radius_mm, "rival")
+        if discs := arena.discs:
             facing = np.broadcast_to((1, 0), trace["discs"][0].shape)
             bodies += _bodies(np.dstack([trace["discs"][0], facing]), discs.radius_mm, "disc")
         places = np.concatenate(
@@ -194,6 +241,20 @@ class CrowdSimulation(DrivingSimulation):
         margin = 0 if scene.walls else 2 * scene.robot_radius
         low, high = (places.min(axis=0) - margin).tolist(), (places.max(axis=0) + margin).tolist()
         return replace(scene, bodies=bodies, corners=(tuple(low), tuple(high)))
+
+
+def _as_the_rivals_have_it(trace: Trace) -> Trace:
+    names = {
+        name: name.removeprefix("rival_")
+        if name.startswith(("rival_", "discs"))
+        else f"rival_{name}"
+        for name in trace.channels
+    }
+    return replace(
+        trace,
+        channels={names[name]: where for name, where in trace.channels.items()},
+        bodies={names[name]: count for name, count in trace.bodies.items()},
+    )
 
 
 def _bodies(
