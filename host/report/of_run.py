@@ -18,6 +18,7 @@ from .archive_figure import archive_figure
 from .champion_figures import trails_caption, trails_figure, variants_of, weights_figure
 from .document import Finding, Heading, Listing, Part, Plot, Report, Table
 from .run_figures import Curves, fitness_figure, measure_panels, measures_figure, retests_of
+from .tournament_figure import tournament_parts
 
 PICTURED_ELITES = 6
 
@@ -31,6 +32,7 @@ def run_report(run: Run) -> Report:
         Finding(finding),
         " ".join(details),
         *(_archive(run, archive) if (archive := run.archive()) else _champion(run)),
+        *tournament_parts(run),
         *_evolution(run, retests),
         Heading("Setup"),
         *filter(None, [experiment.description]),
@@ -88,6 +90,11 @@ def _evolution(run: Run, retests: Mapping[int, Retest]) -> Iterator[Part]:
         caption += " A champion's mean on fresh trials does not, and has a 95% band."
         if any(retest.rough for retest in retests.values()):
             caption += " With so few trials, that band is only rough."
+    if run.experiment.coevolves:
+        caption += (
+            " The population meets rivals that change, so its scores cannot show progress. The "
+            "champions are all re-tested against the rivals' last."
+        )
     yield Plot("fitness", caption, partial(fitness_figure, curves))
     retested, recorded = measure_panels(curves)
     captions = ["Dotted: the champions' means on fresh trials."] if retested else []

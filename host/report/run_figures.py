@@ -11,6 +11,7 @@ from matplotlib.ticker import MaxNLocator
 from ..base.streams import RETEST_GENERATION
 from ..controllers.policy import can_run
 from ..runs import Run
+from ..runs.champions import champion_of
 from ..runs.evolution import Generation
 from ..tasks import Retest, describe, worth_showing
 from ..tasks.measures import TOTAL
@@ -37,7 +38,7 @@ def retests_of(run: Run) -> dict[int, Retest]:
     """By generation. Earlier champions are re-tested now, if that needs no robot or user's code."""
     retests = {}
     if can_run(run.experiment.network) and not (run.port or run.experiment.task.fitness):
-        simulation, kept = run.experiment.simulation(), run.kept_generations()
+        simulation, kept = champion_of(run).experiment.simulation(), run.kept_generations()
         # The run's own trials, so that the curve does not jump at its last point.
         trials = min(run.experiment.retest_trials or MOST_TRIALS, MOST_TRIALS)
         groups = simulation.trial_groups(RETEST_GENERATION, trials)

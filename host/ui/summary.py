@@ -5,8 +5,10 @@ import shlex
 from ..base.text import duration, number, printable
 from ..runs import Run
 from ..runs.evolution import Generation
+from ..runs.tournament import tournament_of
 from ..tasks import Retest, Scene
 from ..tasks.measures import counted, describe, in_words, total_in_words, worth_showing
+from .contest import tournament_sentence
 from .elites import one_to_picture
 
 
@@ -56,6 +58,13 @@ def result_lines(run: Run) -> list[str]:
             archive_sentence(len(archive), latest),
             *(f"Its fittest: {line}" for line in lines),
         ]
+    caveat = "luck included"
+    if experiment.coevolves and latest.generation:
+        caveat = "against opponents that change, so no sign of progress"
+        lines = [
+            tournament_sentence(tournament_of(run)),
+            *(f"The last two champions: {line}" for line in lines),
+        ]
     if latest.generation:
         costs = [counted(latest.evaluations, "evaluation")]
         if experiment.task.HAS_ROBOT:
@@ -63,7 +72,7 @@ def result_lines(run: Run) -> list[str]:
         costs += costs_in_words(latest, bool(run.port))
         scores = f"best {number(latest.best)}", f"mean {number(latest.mean)}"
         figures = ", ".join(scores if archive else [*scores, *figures_in_words(latest)])
-        lines.append(f"Generation {latest.generation:,}, luck included: {figures}.")
+        lines.append(f"Generation {latest.generation:,}, {caveat}: {figures}.")
         lines.append(f"Cost: {', '.join(costs)}.")
     where = f"on {run.port}" if run.port else "offline"
     state = f"{status.phase} ({status.message})" if status.message else status.phase
