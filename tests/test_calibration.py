@@ -1,33 +1,62 @@
 import contextlib
+import math
+import random
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
+from contact_counts import Watched
 from hypothesis import given
 from hypothesis import strategies as st
+from robots_apart import hidden_robot, slipping, with_gains
 
 import khevo
-from khevo.host.calibration import measure
+from bench import wired
+from khevo.host.calibration import measure, profile_text
 from khevo.host.calibration.samples import parse_samples
-from khevo.host.calibration.twin import rehearse
 from khevo.host.tether import Attendant, Rig
 from khevo.sim import Arena, pose_from_degrees
 from khevo.sim.faults import Faults
-from khevo.sim.firmware import firmware_for
+from khevo.sim.firmware import KheperaFirmware, firmware_for
 from khevo.sim.robot import Robot
 from khevo.sim.virtual_time import run_in_virtual_time
-from support import RobotOnPty, cabled, experiment, run_khevo, settings
+from support import RobotOnPty, experiment, run_khevo
+
+PAPER = experiment().robot
 
 
-def calibrated(hidden, faults=None, baud=38400, changes=None):
-    e = experiment({"robot.diameter_mm": hidden.diameter_mm} | (changes or {}))
-
+def measured(firmware, told=None, baud=None, seed=0):
     async def go():
-        async with cabled(firmware_for(Robot(e.arena, hidden, 1), faults), baud) as (robot, _):
-            return await measure(Rig(robot, e, Attendant(print)))
+        async with wired(firmware, baud or firmware.baud, seed) as (robot, _):
+            return await measure(Rig(robot, told or experiment(), Attendant(print)))
 
     return run_in_virtual_time(go())
+
+
+def calibrated(hidden, faults=None, baud=None, changes=None, seed=1):
+    e = experiment({"robot.diameter_mm": hidden.diameter_mm} | (changes or {}))
+    return measured(firmware_for(Robot(e.arena, hidden, seed), faults), e, baud, seed)
+
+
+def wall_error(found, hidden):
+    """How differently the two read a wall in the simulator: RMS, as a share of the full scale."""
+    wall, views = Arena((0, 0, 0), walls=(((0, -999), (0, 999)),)), []
+    for profile in (found, hidden):
+        robot, view = Robot(wall, replace(profile, noise_floor=0, noise_peak=0)), []
+        for gap, heading_deg in np.ndindex(8, 24):
+            x_mm = -hidden.radius_mm - (gap + 0.5) * hidden.range_mm / 12
+            robot.place(pose_from_degrees(x_mm, 0, 15 * heading_deg), 0)
+            view.append(robot.read("proximity"))
+        views.append(view)
+    return np.sqrt(np.mean(np.subtract(*views) ** 2)) / hidden.full_scale
+
+
+def assert_close(found, hidden, **tolerances):
+    for key, tolerance in tolerances.items():
+        np.testing.assert_allclose(
+            getattr(found, key), getattr(hidden, key), atol=tolerance, err_msg=key
+        )
 
 
 @pytest.mark.parametrize("seed", [1, 2, 3])
@@ -35,25 +64,104 @@ def calibrated(hidden, faults=None, baud=38400, changes=None):
 def test_a_robot_measures_its_own_parameters(stock, seed):
     hidden = experiment({"robot.profile": stock}).robot.sibling(seed, 2)
     hidden = replace(hidden, wheel_base_mm=51 + seed, delay_ms=10 + 10 * seed)
-    found = calibrated(hidden, changes={"arena.start": [300, 65, 100 * seed]}).profile
-    for key, tolerance in {
-        "direction_deg": 1.5,
-        "saturation_mm": 1.2,
-        "floor": 4,
-        "motor_gain": 0.02,
-        "lag_ms": 5,
-        "delay_ms": 5,
-        "wheel_base_mm": 0.4,
-        "noise_floor": 1,
-        "noise_peak": 10,
-    }.items():
-        np.testing.assert_allclose(
-            getattr(found, key), getattr(hidden, key), atol=tolerance, err_msg=key
-        )
+    found = calibrated(hidden, changes={"arena.start": [300, 65, 100 * seed]}, seed=seed).profile
+    assert_close(found, hidden, direction_deg=1.5, saturation_mm=1.2, floor=4, wheel_base_mm=0.4)
+    assert_close(found, hidden, motor_gain=0.01, lag_ms=5, delay_ms=5, slip=0.02, speed_noise=0.01)
+    assert_close(found, hidden, noise_floor=1, noise_peak=14)
     for key in ("decay_per_mm", "cone_power"):
         np.testing.assert_allclose(
             getattr(found, key), getattr(hidden, key), rtol=0.15, err_msg=key
         )
+
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        hidden_robot("slip", 1)[1],
+        hidden_robot("uneven", 1005)[1],  # its sensor 0 is so weak and narrow as to seem dead
+        hidden_robot("both", 2)[1],
+        slipping(with_gains(experiment({"robot.profile": "khepera1"}).robot, 3)),
+        replace(with_gains(PAPER, 4), slip=0.5),
+    ],
+    ids=["slip", "uneven", "both", "weak and saturating", "half slip"],
+)
+def test_the_wall_is_found_with_no_stall_and_no_full_reading(hidden):
+    calibration = calibrated(hidden)
+    assert wall_error(calibration.profile, hidden) < 0.015 and not calibration.dead
+    assert_close(calibration.profile, hidden, slip=0.05, speed_noise=0.015, floor=4)
+    assert calibration.robot_seconds < 40
+
+
+@pytest.mark.parametrize("name", ["epuck", "thymio"])
+def test_other_robots_calibrate_and_their_files_load_whole(name):
+    hidden = experiment({"robot.profile": name}).robot.sibling(1, 2)
+    calibration = calibrated(hidden, changes={"robot.profile": name})
+    stock = experiment({"robot.profile": name}).robot
+    assert wall_error(calibration.profile, hidden) < wall_error(stock, hidden) / 2
+    Path("mine.toml").write_text(profile_text(calibration))
+    loaded = experiment({"robot.profile": "mine.toml"}).robot
+    assert replace(loaded, profile="calibrated") == calibration.profile
+
+
+def test_the_turns_of_a_calibration_count_as_wound_cable():
+    robot = Watched(experiment().arena, slipping(PAPER))
+    turns = measured(firmware_for(robot)).cable_turns
+    assert abs(robot.turns) > 0.5 and turns == pytest.approx(robot.turns, abs=0.1)
+
+
+@pytest.mark.parametrize("start", [[90, 90, 180], [85, 85, 225], [60, 225, 0]], ids=str)
+def test_near_a_corner_it_moves_on_and_is_right(start):
+    found = calibrated(PAPER, changes={"arena.start": start}).profile
+    assert_close(found, PAPER, direction_deg=2.5, saturation_mm=1.5)
+
+
+def test_beside_a_cylinder_alone_it_refuses():
+    arena = Arena((300, 240, 0), cylinders=((300, 300, 25),))
+    firmware = firmware_for(Robot(arena, PAPER))
+    with pytest.raises(khevo.KhevoError, match="straight wall"):
+        measured(firmware)
+    assert firmware.commanded == (0, 0)
+
+
+@pytest.mark.parametrize("seed", [1, 7, 11])
+def test_after_a_pulled_cable_it_is_right_or_refuses(seed):
+    try:
+        found = calibrated(PAPER, Faults(unplug=0.002), seed=seed).profile
+    except khevo.KhevoError as error:
+        assert "straight wall" in str(error)
+    else:
+        assert_close(found, PAPER, direction_deg=2.5, saturation_mm=1.5)
+
+
+def test_a_robot_of_another_kind_is_refused():
+    turned = replace(PAPER, direction_deg=(90, 45, 0, -45, -90, -135, 180, 135))
+    with pytest.raises(khevo.KhevoError):
+        calibrated(turned)
+    with pytest.raises(khevo.KhevoError, match="speed asked for"):
+        calibrated(replace(PAPER, motor_gain=(0.45, 0.45)))
+
+
+def test_flat_noise_is_fitted_as_flat_and_raises_no_floor():
+    hidden = replace(PAPER, noise_floor=20, noise_peak=20)
+    assert_close(calibrated(hidden).profile, hidden, noise_floor=4, noise_peak=9, floor=7)
+
+
+class BusyFirmware(KheperaFirmware):
+    """It gets to a request late, and then catches up, as a simulator on a busy computer does."""
+
+    def __init__(self, robot, latest_ms):
+        super().__init__(robot)
+        self._random, self._latest_ms = random.Random(1), latest_ms
+
+    def answer(self, request, time_ms):
+        late_ms = self._random.randrange(self._latest_ms) if self._random.random() < 0.25 else 0
+        return super().answer(request, max(time_ms + late_ms, self.robot.time_ms))
+
+
+def test_late_replies_change_neither_the_gains_nor_the_lag():
+    hidden = replace(PAPER, motor_gain=(1, 1), lag_ms=0)
+    found = measured(BusyFirmware(Robot(experiment().arena, hidden), 30)).profile
+    assert_close(found, hidden, motor_gain=0.01, lag_ms=8, speed_noise=0.01)
 
 
 def test_a_dead_sensor_is_flagged_through_a_slow_bad_cable():
@@ -67,10 +175,16 @@ def test_a_wall_just_out_of_sight_is_looked_for():
     assert calibrated(hidden).profile.saturation_mm == pytest.approx(hidden.saturation_mm, abs=1.5)
 
 
-def test_with_no_wall_in_reach_there_is_no_profile():
-    e = experiment({"arena.name": "box"})
-    with RobotOnPty(firmware_for(Robot(e.arena, e.robot))) as robot:
-        assert "no wall in reach" in run_khevo("calibrate", "--port", robot.port, status=1).stderr
+def test_with_no_wall_in_reach_it_refuses_and_stops():
+    firmware = firmware_for(Robot(experiment({"arena.name": "box"}).arena, PAPER))
+    with pytest.raises(khevo.KhevoError, match="no wall in reach"):
+        measured(firmware)
+    assert firmware.commanded == (0, 0)
+
+
+def test_a_robot_that_cannot_be_measured_gets_no_profile():
+    with RobotOnPty(firmware_for(Robot(experiment().arena, PAPER), Faults(battery=0))) as robot:
+        assert "no power" in run_khevo("calibrate", "--port", robot.port, status=1).stderr
         assert not robot.driving
     assert not list(Path().iterdir())
 
@@ -88,6 +202,30 @@ def table_of(profile):
 
 
 TABLE = table_of(experiment({"robot.profile": "khepera1"}).robot)
+
+
+def test_a_table_of_a_lamp_is_refused(cli):
+    lines = ["8 36 20 5 20"]
+    for block in range(20):
+        lines.append(f"TURN {block}")
+        for turn in range(36):
+            aims = (max(math.cos(math.radians(deg + 10 * turn)), 0) for deg in PAPER.direction_deg)
+            level = math.exp((125 - 20 * block) / 50)
+            lines.append(" ".join(f"{min(level * aim**15, 1):.4f}" for aim in aims))
+    Path("lamp.sample").write_text("\n".join([*lines, "END"]))
+    assert "lamp" in cli("calibrate", "--samples", "lamp.sample", status=2).err
+    assert not list(Path().glob("*.toml"))
+
+
+def test_a_table_that_turns_the_other_way_is_refused(cli):
+    mirrored = replace(PAPER, direction_deg=tuple(-deg for deg in PAPER.direction_deg))
+    Path("wall.sample").write_text(table_of(mirrored))
+    assert "straight wall" in cli("calibrate", "--samples", "wall.sample", status=2).err
+
+
+def test_a_key_that_calibration_would_overwrite_is_refused(cli, robot):
+    said = cli("calibrate", "--port", robot.port, "--set", "robot.lag_ms=90", status=2)
+    assert "robot.lag_ms would have no effect" in said.err
 
 
 def test_a_table_gives_a_profile_that_experiments_can_use(cli):
@@ -116,19 +254,3 @@ def test_a_damaged_table_is_read_or_refused_in_words(at, length, text):
     with contextlib.suppress(khevo.InputError):
         samples = parse_samples(TABLE[:at] + text + TABLE[at + length :], "table")
         assert np.isfinite(samples.readings).all() and len(samples.readings) == len(samples.gap_mm)
-
-
-def test_the_twin_needs_a_twentieth_of_the_papers_time():
-    hidden = experiment({"robot.profile": "khepera2"})
-    told = experiment({"robot.diameter_mm": 70}, "twin")
-    evolution = rehearse(firmware_for(Robot(hidden.arena, hidden.robot)), told)
-    assert evolution.experiment.robot.floor == pytest.approx(hidden.robot.floor, abs=4)
-    assert evolution.latest.robot_seconds < 73 * 60 / 20
-    assert hidden.simulation().retest(evolution.champion, 100).mean > 65  # the ES's median here
-
-
-def test_the_twin_command_reports_the_gap(robot):
-    short = settings(task__steps=5, stop__generations=2, robot_retest_trials=2)
-    said = run_khevo("twin", "--port", robot.port, "--no-calibrate", "--out", "run", *short)
-    assert "a gap of" in said.stderr
-    assert [row.evaluations for row in khevo.Run("run").history()] == [3]

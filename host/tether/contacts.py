@@ -26,12 +26,13 @@ Flags = NDArray[np.bool_]
 # Free wheels may fall short by a speed unit, and by these shares of the speed and of its change.
 LOST_SPEED, LOST_SHARE, LOST_OF_CHANGE = 1.0, 0.02, 0.03
 SURELY = 3  # times that is a contact, whatever the gap seems
-HEAD_ON_COSINE = 0.5
+HEAD_ON_COSINE, WELL_SEEN_COSINE = 0.5, 0.87
 STILL_SHARE = 0.03  # of the full scale, beyond the noise
 # Lengths are in units of the sensors' range. The view cannot stay still while the robot rolls this
 # far toward a surface, or turns this far, or rolls this far beside one that is this near.
 BLOCKED, BLOCKED_RAD, SLIDING, SLIDING_GAP = 0.4, 0.8, 5, 0.33
 TOUCHING, LEAVING, CLOSE = 0.01, 0.04, 0.08  # beyond the gap at which it seems to touch
+NOSING_STEP = 0.1  # nor can it close on a near surface for a whole range, in ten steps or more
 SLIPPING = 0.3
 REMEMBERED_STEPS = 200
 
@@ -77,20 +78,22 @@ class ContactEstimator:
         )
         blocked |= _stretches(still, turns_rad, BLOCKED_RAD)
         blocked |= _stretches(still & (gaps < SLIDING_GAP), rolled, SLIDING)
+        nosing = head_on & (gaps < SLIDING_GAP)
+        blocked |= _stretches(nosing, (rolled * ahead).clip(-NOSING_STEP, NOSING_STEP), 1)
         pushing = (blocked | (shortfall > SURELY)) & head_on & (np.abs(expected) > 4 * LOST_SPEED)
         self._slips.extend(measured[1:][pushing] / expected[pushing])
-        pushing &= (expected > 0) & (gaps < SLIDING_GAP)
         saturated = motion.proximity[1:].max(axis=1) >= robot.ceiling  # so it may be nearer
-        self._levels.extend(np.where(saturated, gaps.clip(max=0), gaps)[pushing])
+        levels = np.where(saturated, gaps.clip(max=0), gaps)
+        self._levels.extend(levels[pushing & nosing & (expected > 0)])
 
         beyond = gaps - (np.percentile(self._levels, 40) if self._levels else 0)
+        off_axis = np.cos(bearings_rad[1:, None] - np.radians(robot.direction_deg))
+        at_wall = (beyond < TOUCHING) & (off_axis.max(axis=1) > WELL_SEEN_COSINE)
         begins = (shortfall > SURELY) | ((shortfall > 1) & (beyond < CLOSE))
-        slip = np.median(self._slips) if self._slips else max(robot.slip, float(blocked.any()))
-        slips = slip > SLIPPING or robot.speeds == "echoed"
-        if slips:
-            begins |= blocked | (beyond < TOUCHING)
-        elif self._levels:  # wheels that were stopping anyway cannot show a stall
-            begins |= (beyond < TOUCHING) & (np.abs(expected) < np.abs(measured[:-1]) / 2)
+        slips = not self._slips or np.median(self._slips) > SLIPPING  # until it is seen to stall
+        # Wheels that were stopping anyway cannot show a stall.
+        stopping = np.abs(expected) < np.abs(measured[:-1]) / 2
+        begins |= blocked | at_wall if slips else at_wall & stopping
         touching = _lasting(begins, gaps, still)
         lost_rad = _lost_rad(touching & skidding, turns_rad, bearings_rad) if slips else 0
         return Touches(np.append(touching, False), float(lost_rad) / math.tau)

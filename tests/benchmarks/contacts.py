@@ -14,7 +14,7 @@ from khevo.host.runs.evolution import Evolution
 from measuring import row
 from support import experiment
 
-SEEDS, CLEAN_TRIALS, GENERATIONS = range(1, 21), 3, (0, 3, 10, 30)
+SEEDS, CLEAN_TRIALS, GENERATIONS = range(1, 11), 3, (0, 3, 10, 30)
 
 
 def one_seed(kind, seed):

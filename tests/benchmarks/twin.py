@@ -16,7 +16,7 @@ from measuring import row
 from support import experiment
 
 SEEDS, RETEST_TRIALS, CLEAN = range(1, 101), 200, 0.95
-DIRECT_SPREADS = 0, 0, 0.2  # the last, in case neither of the others is clean
+DIRECT_SPREADS = 0, 0, 0.2  # the last, only if neither of the others is clean
 # Each column's format, and the percentile at which its worst tenth begins.
 COLUMNS = {
     "Fitness": (".0f", 10),
@@ -32,6 +32,8 @@ def best_clean_fitness(truth):
     """The best of a few searches on the true robot, among champions that are clean."""
     scores = []
     for run, spread in enumerate(DIRECT_SPREADS):
+        if spread and max(scores)[0]:
+            break
         direct = experiment({"stop.generations": 100}, "twin", 1000 * truth.seed + run)
         direct = replace(direct, robot=replace_fields(truth.robot, spread=spread))
         evolution = Evolution(direct)
