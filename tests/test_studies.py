@@ -12,7 +12,17 @@ import pytest
 import khevo
 from khevo import extract, study
 from khevo.host.tether.simulated import make_firmware
-from support import ROOT, RobotOnPty, experiment, json_lines, peek, run_khevo, started, wait_until
+from support import (
+    ROOT,
+    RobotOnPty,
+    Terminal,
+    experiment,
+    json_lines,
+    peek,
+    run_khevo,
+    started,
+    wait_until,
+)
 
 STUDY = """
 experiment = "salomon-constrained"
@@ -119,6 +129,20 @@ def test_a_study_runs_on_one_port(cli, robot):
     assert "on a port" in run_khevo("study", "s.toml", status=2).stderr
 
 
+def test_on_a_port_a_mended_function_must_give_the_recorded_trials_their_scores(robot):
+    changes = {"task.steps": 2, "robot_retest_trials": 0, "algorithm.population": 3}
+    table = OWN | {"experiment": "salomon-constrained", "budgets.generations": [1]}
+    code = "import os\ndef f(t):\n    {}\n    return {} * t.steps"
+    Path("mine.py").write_text(code.format("assert not os.path.exists('study-runs/1-2.khevo')", 1))
+    with pytest.raises(khevo.KhevoError, match="AssertionError"):
+        study(table, changes, port=robot.port)
+    Path("mine.py").write_text(code.format("pass", 2))
+    with pytest.raises(khevo.InputError, match="other scores"):
+        study(table, changes, port=robot.port)
+    Path("mine.py").write_text(code.format("pass", 1))
+    assert study(table, changes, port=robot.port).measures(0)["stored"].tolist() == [2, 2]
+
+
 def test_a_study_on_a_port_takes_that_robots_profile_unless_it_names_one():
     changes = {"task.steps": 1, "robot_retest_trials": 0, "algorithm.population": 3}
     table = {"experiment": "salomon-constrained", "seeds": 1, "budgets.generations": [1]}
@@ -149,6 +173,17 @@ def test_a_new_measure_reaches_every_view_of_a_study(cli):
     assert {"dash", "contacts", "clean"} <= set(header) and "success" not in header
     taken = extract("s.study", seed=2)
     assert (taken.retests(), taken.code_digest) == (alone[1].retests(), alone[1].code_digest)
+
+
+def test_the_table_keeps_to_one_line_a_row_in_80_columns():
+    Path("s.toml").write_text(STUDY)
+    study("s.toml", seeds=1, threads=1).close()
+    with Terminal("show", "s.study") as terminal:
+        assert terminal.finish() == 0
+        header, *lines = terminal.text.splitlines()
+    assert {"generations", "re-tested", "contacts", "clean"} <= set(header.split())
+    assert [line.split()[0] for line in lines[:8]] == list("11223344")
+    assert "adds" in lines[9]
 
 
 def test_a_study_of_format_1_is_converted_by_its_next_writer(cli):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from khevo import study
+from khevo import InputError, study
 from khevo.host.experiments import assignment_overlay
 from khevo.host.studies import STUDIES, load_plan
 
@@ -74,6 +74,11 @@ def test_a_wrong_study_is_refused_before_it_starts(cli, text, options, words):
     Path("s.toml").write_text(text)
     said = cli("study", "s.toml", *options.split(), status=2)
     assert words in said.err and not Path("s.study").exists()
+
+
+def test_a_function_of_this_process_is_refused():
+    with pytest.raises(InputError, match="load code from files"):
+        study({"seeds": 1}, {"task.fitness": lambda trace: trace.steps})
 
 
 def test_naming_a_profile_or_an_arena_loses_none_of_the_studys_other_keys():

@@ -17,6 +17,7 @@ from ..runs import SUFFIX as RUN_SUFFIX
 from ..storage.database import is_database
 from ..studies import SUFFIX, Plan, extraction, load_plan
 from ..studies.coordinator import coordinate
+from ..studies.loading import CODE_FROM_FILES
 from ..studies.opening import load_functions, open_recorder, plan_to_run
 from ..studies.study_file import MAX_SEEDS
 from ..studies.summary import failure_lines, median_seed
@@ -60,7 +61,9 @@ def study(
     """
     port, wire = optional_port(port), wire_to(port, baud, log_wire)
     with working(progress) as display:
-        found = overlays(changes or None)
+        found = overlays(
+            msgspec.to_builtins(dict(changes), enc_hook=_in_a_study) if changes else None
+        )
         path = run_study(source, found, display, out, seeds, threads, scheduler, port, wire)
     refuse_failures(finished := Study(path))
     return finished
@@ -166,12 +169,20 @@ def _for_the_robot_on(
     return plan
 
 
+def _in_a_study(value: object) -> object:
+    if callable(value):
+        raise InputError(CODE_FROM_FILES)
+    return plain(value)
+
+
 def _plan(
     source: Reference | Mapping[str, Any], overrides: Sequence[Overlay], profile: str | None = None
 ) -> tuple[Plan, Path]:
     """The plan, and its usual study file."""
     if isinstance(source, Mapping):
-        plan = load_plan(msgspec.to_builtins(dict(source), enc_hook=plain), overrides, profile)
+        plan = load_plan(
+            msgspec.to_builtins(dict(source), enc_hook=_in_a_study), overrides, profile
+        )
     elif (given := Path(source)).suffix == SUFFIX or (given.is_file() and is_database(given)):
         with Study(given) as stored:
             if overrides:

@@ -59,7 +59,7 @@ def comparison_row(comparison: Comparison) -> dict[str, object]:
     if second.budget_text != first.budget_text:
         against += f", {second.budget_text}"
     return {
-        "first": f"{first.condition.label}, {first.budget_text}",
+        "first": f"{first.condition.title}, {first.budget_text}",
         "second": against,
         "difference": _with_interval(
             comparison.measure, comparison.difference, comparison.low, comparison.high

@@ -3,8 +3,11 @@
 import hashlib
 import pickle
 import platform
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
 
 from ... import __version__, fastcore, host, protocol, sim
 from ..algorithms.cma_es import import_quickly
@@ -47,7 +50,7 @@ def do_job(khevo: str, pickled_job: bytes) -> RunRecord:
             f"{worker} has khevo {THIS_KHEVO}, and this study has {khevo}; "
             "install the same one everywhere, and start the workers again"
         )
-    import_quickly()
+    _prepare_process()
     try:
         job: Job = pickle.loads(pickled_job)
         return run_condition(job.condition, job.seed, _checked_functions(job, worker))
@@ -55,6 +58,12 @@ def do_job(khevo: str, pickled_job: bytes) -> RunRecord:
         raise
     except Exception as error:  # the coordinator may be unable to unpickle it
         raise KhevoError(repr(error)) from None
+
+
+@cache
+def _prepare_process() -> None:
+    import_quickly()
+    threadpool_limits(1, "blas")  # it rounds differently with each number of threads
 
 
 def _checked_functions(job: Job, worker: str) -> Functions:

@@ -32,6 +32,10 @@ from .study_file import Group, StudyFile
 
 MAX_CONDITIONS = 2_000
 UNNAMED = "study"  # one that a program gives as a table
+CODE_FROM_FILES = (
+    "a study's workers load code from files, and cannot reach an object of this program; put the "
+    'function in one, and set task.fitness = "FILE.py:FUNCTION"'
+)
 
 STUDIES = Catalogue("study", Path(__file__).parent / "builtin")
 
@@ -244,10 +248,7 @@ class _Planner:
         experiment, after, twin = condition.experiment, condition.after, condition.twin
         for stage in condition.stages.values():
             if given.MARK in msgspec.json.encode([stage.task, stage.controller]).decode():
-                raise self._refusal(
-                    "a study's workers load code from files, and cannot reach an object of this "
-                    'program; put the function in one, and set task.fitness = "FILE.py:FUNCTION"'
-                )
+                raise self._refusal(CODE_FROM_FILES)
         if (twin or condition.robot_tolerance) and experiment.robot is None:
             raise self._refusal("twin and robot_tolerance need a task with a [robot]")
         if twin and (twin.robot is None or twin.network != experiment.network):

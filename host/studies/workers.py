@@ -18,7 +18,7 @@ from .results import RunRecord
 
 CONNECT_SECONDS = 10
 RECOUNT_SECONDS = 5.0  # workers of a batch queue join as they are granted
-# BLAS rounds differently with each thread count, and the cores are all in use.
+# The cores are all in use, so BLAS need not even start its threads.
 ONE_BLAS_THREAD = dict.fromkeys(
     ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
 )

@@ -4,7 +4,7 @@ import shlex
 import sys
 import time
 from array import array
-from collections import defaultdict
+from collections import UserString, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +13,7 @@ import numpy as np
 from rich.text import Text
 
 from ..base.shutdown import Shutdown
-from ..base.text import duration, number, printable
+from ..base.text import cell_text, duration, number, printable
 from ..runs import Status
 from ..studies import Study
 from ..studies.summary import all_cells, failure_lines, shown_measures
@@ -28,6 +28,8 @@ from .tables import print_table
 PROGRESS_LINE_SECONDS = 5.0
 PAGE_SECONDS = 4.0
 NUMBERS_WIDTH = 25
+WIDEST_TITLE = 20  # in a narrow table; a longer one wraps
+ALWAYS_SHOWN = "re-tested", "success", "contacts", "clean"
 
 
 class Progress:
@@ -175,10 +177,56 @@ def result_rows(study: Study) -> list[dict[str, object]]:
 
 def _shown(measure: str, median: float | None) -> object:
     is_fitness = measure in ("retested", "stored")
-    return median if median is None or is_fitness else in_figures(measure, median)
+    # Not a str, which tables set as text.
+    return median if median is None or is_fitness else UserString(in_figures(measure, median))
 
 
 def print_results(study: Study) -> None:
-    print_table(result_rows(study))
+    rows, console, left_out = result_rows(study), make_console(), set[str]()
+    if not console.is_terminal:
+        print_table(rows)
+    sections: dict[str, list[dict[str, object]]] = defaultdict(list)
+    for row in rows if console.is_terminal else ():
+        condition = study.plan.conditions[int(str(row["#"])) - 1]
+        sections[condition.section].append(row | {"condition": condition.label})
+    for section, members in sections.items():
+        known = [key for key in members[0] if any(row[key] is not None for row in members)]
+        narrow, more = _narrowed(
+            [{key: row[key] for key in known} for row in members], console.width
+        )
+        left_out.update(more)
+        if section:
+            console.print(plain(section, "bold"))
+        print_table(narrow)
     done, phase = study.done_count(), study.status().phase
     print(f"Medians over seeds. {done:,} of {study.plan.run_count:,} runs are done: {phase}.")
+    if left_out:
+        print(printable(f"A wider window, or --json, adds {', '.join(sorted(left_out))}."))
+
+
+def _narrowed(
+    rows: list[dict[str, object]], width: int
+) -> tuple[list[dict[str, object]], list[str]]:
+    """The rows within a terminal's width, if they can be, and the columns left out for that."""
+
+    def fits() -> bool:
+        widths = {key: max(len(key), *(len(cell_text(r[key])) for r in rows)) for key in rows[0]}
+        widths["condition"] = min(widths["condition"], WIDEST_TITLE)
+        return sum(widths.values()) + 2 * (len(widths) - 1) <= width
+
+    left_out = []
+    budgets = [str(row["budget"]).partition(" ") for row in rows]
+    units = {unit.removesuffix("s") for _, _, unit in budgets}
+    if not fits() and len(units) == 1 and all(count[0].isdigit() for count, _, _ in budgets):
+        unit = f"{units.pop()}s"
+        rows = [
+            {unit if key == "budget" else key: row[key] for key in row} | {unit: UserString(count)}
+            for row, (count, _, _) in zip(rows, budgets, strict=True)
+        ]
+    spare = [key for key in list(rows[0])[4:] if key.split()[0] not in ALWAYS_SHOWN]
+    if "re-tested" not in rows[0]:
+        spare.remove("stored")
+    while spare and not fits():
+        left_out.append(spare.pop())
+        rows = [{key: row[key] for key in row if key not in left_out} for row in rows]
+    return rows, left_out
