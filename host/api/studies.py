@@ -61,9 +61,9 @@ def study(
     """
     port, wire = optional_port(port), wire_to(port, baud, log_wire)
     with working(progress) as display:
-        found = overlays(
-            msgspec.to_builtins(dict(changes), enc_hook=_in_a_study) if changes else None
-        )
+        if isinstance(changes, Mapping):
+            changes = msgspec.to_builtins(dict(changes), enc_hook=_in_a_study)
+        found = overlays(changes or None)
         path = run_study(source, found, display, out, seeds, threads, scheduler, port, wire)
     refuse_failures(finished := Study(path))
     return finished
