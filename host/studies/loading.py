@@ -247,6 +247,11 @@ class _Planner:
     def _check_stages(self, condition: Condition) -> None:
         experiment, after, twin = condition.experiment, condition.after, condition.twin
         for stage in condition.stages.values():
+            if stage.coevolves:
+                raise self._refusal(
+                    "each run would be scored against rivals of its own, so no two could be "
+                    "compared; give them all one opponent with rivals.weights"
+                )
             if given.MARK in msgspec.json.encode([stage.task, stage.controller]).decode():
                 raise self._refusal(CODE_FROM_FILES)
         if (twin or condition.robot_tolerance) and experiment.robot is None:
