@@ -13,6 +13,7 @@ from bench import wired
 from khevo.fastcore import RecoveryState
 from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, run_tethered
+from khevo.host.tether.contacts import _lost_rad
 from khevo.sim import pose_from_degrees
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import firmware_for
@@ -128,3 +129,8 @@ def test_a_run_whose_robot_skids_is_saved_with_its_contacts():
 
     run_in_virtual_time(run())
     assert khevo.Run("run").latest().contacts >= 6
+
+
+def test_a_skid_on_a_blind_flank_leaves_the_count_a_number():
+    blind = np.full(4, np.nan)
+    assert _lost_rad(np.ones(3, bool), np.full(3, 0.1), blind) == 0

@@ -7,7 +7,7 @@ from ...sim.profile import LIMITS
 from ..tasks.driving.odometry import Reals
 from ..tether.contacts import Flags
 from ..tether.wall import KEYS
-from .curves import reach_mm
+from .curves import is_cut_off, reach_mm
 from .doubt import Doubt
 
 WORST_DIRECTION_DEG, WORST_TURN_DEG = 20, 8  # of one sensor, and of all together
@@ -16,6 +16,7 @@ WORST_WHEEL_BASE = 0.15
 WORST_ERROR = 0.08  # RMS, beyond the noise, as a share of the full scale
 FLANK_DEG, FEWEST_PASSING_STEPS = 40, 3
 WORST_FLANK, WORST_BEND = 0.02, 0.03  # of the full scale
+WORST_CUT_FLANK = 0.06  # sensors that are cut off leave only a few flank readings to judge by
 DEVIATIONS = 4.5  # by which noise alone could hardly move a mean
 WRONG_KIND = "if the robot is not of the kind that robot.profile names, set that"
 
@@ -64,7 +65,8 @@ def check_flanks(errors: Reals, bearing_rad: Reals, robot: Profile) -> None:
     if not (len(left) and len(right)):
         return  # out of range
     chance = DEVIATIONS * robot.noise_floor * np.sqrt(1 / len(left) + 1 / len(right))
-    if abs(left.mean() - right.mean()) > max(WORST_FLANK * robot.full_scale, chance):
+    worst = WORST_CUT_FLANK if is_cut_off(robot) else WORST_FLANK
+    if abs(left.mean() - right.mean()) > max(worst * robot.full_scale, chance):
         raise Doubt("the robot sees a corner, or something else beside the wall")
 
 

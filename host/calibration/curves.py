@@ -21,6 +21,8 @@ DIGITS = 1, 2, 4, 2, 0, 3  # that are kept of each of the KEYS
 KNEE = 0.2  # above this, errors count in proportion to the reading
 USUAL_ERROR, FAINTEST = 0.01, 0.006
 PLATEAU_READINGS, PLATEAU_RISE = 3, 1.1  # a curve levels off if so many would be so much higher
+CUT_OFF = 0.05  # curves this strong at the end of their range are cut off there
+WIDEST_CONE = 0.75  # times the guess's power: such sensors are fitted only near their axes
 USUAL_TURN_DEG = 4  # of all the sensors together, from where their maker put them
 
 
@@ -74,6 +76,8 @@ def fit_curves(
     low, high = np.array([LIMITS[key] for key in KEYS]).T.repeat(count, axis=1)
     # A wide cone's tail could pass for a floor, but the readings that face away are lower.
     high[4 * count :] = np.append(floors + guess.noise_floor / 2 + 1, np.ones(count))
+    if is_cut_off(guess):
+        low[3 * count : 4 * count] = np.maximum(WIDEST_CONE * first[3], LIMITS["cone_power"][0])
     free = np.full(len(unknowns.first), np.inf)
     limits, tops = (np.append(low, -free), np.append(high, free)), slice(5 * count, 6 * count)
     # A curve that is cut off from the start can settle for being flat, so the cuts come second.
@@ -92,6 +96,10 @@ def last_level(robot: Profile) -> float:
     """The share of the full scale that its strongest curve has at the end of its range."""
     _, saturation_mm, decay_per_mm = curves_of(robot)[:3]
     return max(float(np.exp(decay_per_mm * (saturation_mm - robot.range_mm)).max()), FAINTEST)
+
+
+def is_cut_off(robot: Profile) -> bool:
+    return last_level(robot) > CUT_OFF
 
 
 def reach_mm(curves: Reals, guess: Profile) -> float:

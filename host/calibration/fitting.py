@@ -14,7 +14,7 @@ from ..tether.contacts import Flags
 from ..tether.wall import KEYS, curves_of, mean_readings, sensor_gaps_mm
 from ..tether.winding import has_true_counters
 from .checks import check_curves, check_errors, check_flanks, check_straightness, check_wheel_base
-from .curves import Unknowns, fit_curves, last_level, reach_mm, with_curves
+from .curves import Unknowns, fit_curves, is_cut_off, reach_mm, with_curves
 from .doubt import Doubt
 from .motors import fit_motors
 from .noise import fit_noise
@@ -25,12 +25,12 @@ SENSOR_KEYS = (*KEYS, "range_mm", "ceiling")
 DEAD_SWING = 0.04  # of the full scale, between a sensor's usual reading and its high ones
 FACING_COSINE = 0.2  # behind the robot there may be another wall
 TRUSTED_RANGE = 0.85  # past this share of it, some sensors cut out
+EDGE_RAD = math.radians(25)  # a beam's half width, and the doubt in a heading
 PILE = 5  # more readings than this at the very highest are cut off there
 # How far each of these may well be from its first guess.
 WALL_RAD, WHEEL_BASE_SHARE, SKEW_STEPS = 0.3, 0.1, 0.5
 VEER, MISSED_RAD = 0.02, 0.05
 COUNTED_SHARE = 0.1  # of those two, with counters
-CUT_OFF = 0.05  # of the full scale: curves this strong at the end of their range are cut off there
 
 
 @dataclass(frozen=True)
@@ -90,8 +90,11 @@ def fit_survey(survey: Survey, guess: Robot) -> Calibration:
     floors = np.percentile(readings, 25, axis=0)
     noise = fit_noise(stands, floors, replace(guess, ceiling=_ceiling(readings, guess)))
     gap_mm, bearing_rad = path.geometry(path.first)
-    used = np.cos(bearing_rad[:, None] - np.radians(guess.layout_deg)) > FACING_COSINE
-    used &= sensor_gaps_mm(gap_mm, bearing_rad, guess) < TRUSTED_RANGE * guess.range_mm
+    facing = np.cos(bearing_rad[:, None] - np.radians(guess.layout_deg))
+    seen_mm = np.full(facing.shape, TRUSTED_RANGE * guess.range_mm)
+    if is_cut_off(guess):  # its echo is lost sooner at a slant, and flickers before that
+        seen_mm = guess.range_mm * np.cos(np.arccos(facing) + EDGE_RAD)
+    used = (facing > FACING_COSINE) & (sensor_gaps_mm(gap_mm, bearing_rad, guess) < seen_mm)
     calibration, found = _fit_sensors(readings, used, path, replace(guess, **noise))
     errors, bearing_rad = calibration.errors, calibration.samples.bearing_rad
     for first, last in pairwise(np.subtract(survey.spins, steps.start)):
@@ -145,7 +148,7 @@ def _fit_sensors(
     curves, found = fit_curves(readings, used & live, unknowns, guess)
     samples = Samples(*unknowns.geometry(found), readings)
     range_mm = guess.range_mm
-    if last_level(guess) < CUT_OFF:
+    if not is_cut_off(guess):
         range_mm = np.clip(reach_mm(curves[:, live], guess), samples.gap_mm.max(), 2 * range_mm)
     curves[1, ~live], curves[2, ~live] = LIMITS["saturation_mm"][0], LIMITS["decay_per_mm"][1]
     curves[4, ~live] = np.median(readings, axis=0)[~live]

@@ -164,5 +164,6 @@ def _lost_rad(skidding: Flags, turns_rad: Reals, bearing_rad: Reals) -> float:
         first += np.isnan(bearing_rad[first])  # it may have come from out of sight
         rolled_rad = turns_rad[first:last].sum()
         seen_rad = math.remainder(bearing_rad[first] - bearing_rad[last], math.tau)
-        lost_rad += np.clip(rolled_rad - seen_rad, min(rolled_rad, 0), max(rolled_rad, 0))
+        if not math.isnan(seen_rad):  # on a blind flank, nothing shows what was lost
+            lost_rad += np.clip(rolled_rad - seen_rad, min(rolled_rad, 0), max(rolled_rad, 0))
     return lost_rad

@@ -1,4 +1,4 @@
-"""The twin against Salomon's ES, on robots that the model cannot express."""
+"""The twin against Salomon's ES, on a robot that the model cannot express."""
 
 import math
 from concurrent.futures import ProcessPoolExecutor
@@ -6,19 +6,21 @@ from functools import partial
 
 import numpy as np
 
-from khevo.fastcore import Outcome, Pilot, Recovery, derive_key
+from bench import wired
+from khevo.fastcore import Brain, Pilot
 from khevo.host.calibration import read_samples
 from khevo.host.calibration.twin import rehearse
 from khevo.host.runs.evolution import Evolution
-from khevo.host.tasks import Outcome as Scores
+from khevo.host.tether import Attendant, Rig, TetheredEvaluator
 from khevo.sim.arena import nearest_points
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import firmware_for
 from khevo.sim.robot import Robot
+from khevo.sim.virtual_time import run_in_virtual_time
 from measuring import row
 from support import experiment
 
-SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 101), 20, 4
+SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 11), 20, 4
 
 
 class TableRobot(Robot):
@@ -27,7 +29,7 @@ class TableRobot(Robot):
     def __init__(self, samples, arena, profile, key):
         super().__init__(arena, profile, key)
         self._gaps_mm, self._rng = np.unique(samples.gap_mm), np.random.default_rng(key)
-        self._table = samples.readings.reshape(len(self._gaps_mm), -1, 8)
+        self._table = samples.readings.reshape(len(self._gaps_mm), -1, 8) * profile.full_scale
 
     def read(self, quantity):
         if quantity != "proximity":
@@ -46,47 +48,32 @@ class TableRobot(Robot):
         return noisy.clip(0, 1023).round().astype(int).tolist()
 
 
-class Direct:
-    """Drives the firmware's commands with no cable between, to make 100 baselines affordable."""
+def evolved_on(firmware, e):
+    async def evolve():
+        async with wired(firmware, baud=0) as (driver, _):
+            rig, evolution = Rig(driver, e.for_a_port(), Attendant(lambda _: None)), Evolution(e)
+            evaluator = TetheredEvaluator(rig, e)
+            await rig.prepare(evolving=True)
+            await evolution.evolve(evaluator.evaluate, lambda: None)
+            return evolution
 
-    def __init__(self, firmware, e):
-        self.firmware, self.experiment = firmware, e
-
-    def run(self, driver, going):
-        firmware, began_ms = self.firmware, self.firmware.robot.time_ms
-        while going():
-            firmware.set_speeds(*driver.step(firmware.read_speeds(), firmware.read_proximity()))
-            firmware.advance_to(firmware.robot.time_ms + 100)
-        firmware.set_speeds(0, 0)
-        return (firmware.robot.time_ms - began_ms) / 1000
-
-    def trial(self, weights, key):
-        pilot = Pilot(self.experiment.network, weights, self.experiment.task.rules(), key)
-        return self.run(pilot, lambda: pilot.running), pilot.fitness
-
-    def evolve(self):
-        evolution = Evolution(self.experiment)
-        while not evolution.finished:
-            seconds, fitness = 0, []
-            for individual, weights in enumerate(evolution.ask()):
-                recovery = Recovery()
-                seconds += self.run(recovery, lambda r=recovery: r.outcome == Outcome.RECOVERING)
-                taken, score = self.trial(
-                    weights, derive_key(self.experiment.seed, evolution.generation, individual)
-                )
-                seconds, fitness = seconds + taken, [*fitness, score]
-            evolution.tell(Scores(np.array(fitness), 0, seconds))
-        return evolution
-
-    def retest(self, weights):
-        starts, scores = self.experiment.simulation(), []
-        for trial in range(RETEST_TRIALS):
-            self.firmware.robot.place(starts.start(0, RETEST_TRIALS, trial)[1], trial)
-            scores.append(self.trial(weights, trial)[1])
-        return np.mean(scores)
+    return run_in_virtual_time(evolve())
 
 
-def _one_seed(samples, seed):
+def retest(firmware, e, weights):
+    """The mean fitness and the share of clean trials, from the starts of an offline re-test."""
+    robot, simulation, results = firmware.robot, e.simulation(), []
+    for trial in range(RETEST_TRIALS):
+        robot.place(simulation.trace(weights, trial).pose[0, 0].tolist(), trial)
+        pilot = Pilot(Brain(e.network, weights).think, e.task.rules(e.robot), trial)
+        while pilot.running:
+            firmware.set_speeds(*pilot.step(firmware.read_speeds(), firmware.read_proximity()))
+            firmware.advance_to(robot.time_ms + 100)
+        results.append((pilot.fitness, robot.contacts == 0))
+    return np.mean(results, axis=0)
+
+
+def one_seed(samples, seed):
     paper = experiment(seed=seed)
     motors = paper.robot.sibling(seed, 2)
 
@@ -95,23 +82,20 @@ def _one_seed(samples, seed):
             TableRobot(samples, paper.arena, motors, seed), Faults(dead_band=DEAD_BAND)
         )
 
-    fitted_to_the_table = experiment({"robot.profile": "khepera1", "robot.spread": 1}, "twin", seed)
     evolutions = [
-        Direct(robot(), paper).evolve(),
+        evolved_on(robot(), paper),
         rehearse(robot(), experiment(name="twin", seed=seed), calibrate=False),
-        rehearse(robot(), fitted_to_the_table, calibrate=False),
         rehearse(robot(), experiment(name="twin", seed=seed)),
     ]
-    return [
-        (Direct(robot(), paper).retest(e.champion), e.latest.robot_seconds / 60) for e in evolutions
-    ]
+    return [(*retest(robot(), paper, e.champion), e.latest.robot_seconds / 60) for e in evolutions]
 
 
 def sample_robot(table):
     with ProcessPoolExecutor() as pool:
-        results = np.array(list(pool.map(partial(_one_seed, read_samples(table)), SEEDS)))
-    row("Method", "Re-tested fitness (quartiles)", "Robot minutes", header=True)
-    names = "Salomon's ES", "twin, `paper` profile", "twin, `khepera1` profile", "twin, calibrated"
-    for name, (fitness, minutes) in zip(names, results.transpose(1, 2, 0), strict=True):
-        low, median, high = np.percentile(fitness, (25, 50, 75))
-        row(name, f"{median:.1f} ({low:.1f} to {high:.1f})", f"{np.median(minutes):.1f}")
+        results = np.array(list(pool.map(partial(one_seed, read_samples(table)), SEEDS)))
+    row("Method", "Fitness (quartiles)", "Clean trials (quartiles)", "Robot minutes", header=True)
+    names = "Salomon's ES", "Twin of `paper`", "Calibrated twin"
+    for name, columns in zip(names, results.transpose(1, 2, 0), strict=True):
+        fitness, clean, minutes = np.percentile(columns, (50, 25, 75), axis=1).T
+        cells = "{:.0f} ({:.0f} to {:.0f})", "{:.0%} ({:.0%} to {:.0%})"
+        row(name, cells[0].format(*fitness), cells[1].format(*clean), f"{minutes[0]:.1f}")

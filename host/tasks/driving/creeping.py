@@ -13,6 +13,7 @@ Command = tuple[int, int]
 FAINT, CLEAR = 0.025, 0.12  # of the full scale: something is in view; it is surely near
 CREEP_MM = 5  # in a step
 RISE, PRESSING_MM = 1.06, 20  # the wall is reached when the readings rise no more over this far
+FALL = 1.15  # after a fall by this much, what went before was a flicker
 
 
 class Creep:
@@ -32,7 +33,7 @@ class Creep:
         """The next command, or None at the wall or at the end of the search."""
         shares = above_floors / self._robot.full_scale * (np.cos(self._directions_rad) > 0)
         total, near = shares.sum(), shares.max() > CLEAR
-        if total > RISE * self._strongest or not near:
+        if not (near and self._strongest / FALL <= total <= RISE * self._strongest):
             self._strongest, self._pressed_mm = total, 0
         stalled = near and self._gone_mm > 0 and forward_speed < self.speed / 4
         self.found_wall = stalled or self._pressed_mm >= PRESSING_MM
