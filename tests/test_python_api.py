@@ -223,6 +223,15 @@ def test_a_slip_in_a_call_is_named(run, call, words):
         call()
 
 
+def test_a_run_that_could_never_end_is_refused(cli):
+    assert "never reached" in cli("evolve", "--set", "task.name=function", status=2).err
+
+
+def test_a_champion_of_recovery_can_be_scored_in_any_arena():
+    run = khevo.evolve("corridor", SHORT | {"task.reset": "recover"})
+    assert khevo.score(run, {"more_arenas": [{"name": "box"}]}, trials=2).trials == 2
+
+
 def test_either_form_of_an_arenas_file_is_drawn(cli):
     bare = "walls = [[[0, 0], [500, 0], [500, 400], [0, 400], [0, 0]]]\nstart = [100, 100, 0]\n"
     for name, text in ("bare.toml", bare), ("table.toml", f"[arena]\n{bare}"):

@@ -75,8 +75,12 @@ def champion_with(
     else:
         number = None if generation is None else counted("generation", generation)
         champion = open_champion(as_path(source), number, elite)
-    unshaped = replace_fields(champion, experiment=_unshaped(champion.experiment, changes))
-    return unshaped.amended(changes) if changes else champion
+    if not changes:
+        return champion
+    experiment = _unshaped(champion.experiment, changes)
+    if getattr(experiment.task, "reset", None) == "recover":  # it bars some arenas to no purpose
+        experiment = replace(experiment, task=replace(experiment.task, reset=None))  # type: ignore[type-var]
+    return replace_fields(champion, experiment=experiment).amended(changes)
 
 
 def runnable_champion(

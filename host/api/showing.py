@@ -1,8 +1,8 @@
 """Print what a run or a study holds."""
 
 from ..runs import Run
-from ..runs.champions import champion_of
 from ..ui.arena_view import arena_picture
+from ..ui.elites import one_to_picture
 from ..ui.lines import print_generations
 from ..ui.refresh import has_screen
 from ..ui.screen import make_console
@@ -33,7 +33,7 @@ def show(file: Reference, *, as_json: bool = False) -> None:
 def print_result(run: Run) -> None:
     """The champion's trail, the figures, and what to try next."""
     console = make_console()
-    if run.latest().generation and not run.port and (scene := champion_of(run).scene()):
+    if run.latest().generation and not run.port and (scene := one_to_picture(run).scene()):
         ascii_only = console.options.ascii_only or not console.is_terminal
         width = min(console.width, PICTURE_WIDTH)
         console.print(*arena_picture(scene, width, PICTURE_HEIGHT, ascii_only), sep="\n")

@@ -9,6 +9,7 @@ from ..base.errors import Abandoned, InputError
 from ..base.files import unused_path
 from ..base.shutdown import Shutdown
 from ..experiments import Experiment, Overlay, amend
+from ..experiments.objections import refuse_evolution
 from ..storage.status import Telemetry
 from ..tasks import Simulation, Stopped
 from ..tasks.user_fitness import FAILED
@@ -55,6 +56,7 @@ def begin(
     algorithm: AlgorithmFactory | None = None,
 ) -> Session:
     """Check and prepare a new run. Nothing is written and nothing moves yet."""
+    refuse_evolution(experiment, on_a_port=bool(port))
     if port:
         experiment = experiment.for_a_port()
     simulation = experiment.simulation(experiment.load_fitness(on_a_port=bool(port)), threads)
