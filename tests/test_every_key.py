@@ -64,7 +64,7 @@ SHOWN_BY = {
     "robot.arena_scale": "built_in",
     "robot.trial_scale": "built_in",
 }
-LIMITS = {"robot.speed_limit"}  # whose effect is to refuse
+ALWAYS_REFUSED = {"robot.speed_limit", "rivals.swapped"}  # a limit, and a key that khevo sets
 LABELS = {"name", "description"}  # they claim nothing about what ran
 
 
@@ -271,4 +271,6 @@ def test_a_change_alters_the_outcome_or_is_refused(key):
         verdicts["without its needs"] = verdict("offline", key, bare)
     ignoring = " ".join(mode for mode in verdicts if verdicts[mode] == "ignored")
     assert not ignoring, f"it is ignored: {ignoring}"
-    assert "alters" in verdicts.values() or key.name in LIMITS, "it is refused in every mode"
+    assert "alters" in verdicts.values() or key.name in ALWAYS_REFUSED, (
+        "it is refused in every mode"
+    )

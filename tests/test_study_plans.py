@@ -66,7 +66,7 @@ def test_the_built_in_studies_load(name):
         ),
         (group("a", 'after = "phototaxis"'), "", "cannot become"),
         (group("a", 'after = "salomon-unconstrained"'), "", "symmetric"),
-        ("set.rivals.robots = 1", "", "one opponent"),
+        ("set = { rivals.robots = 1, task.trials = 2 }", "", "one opponent"),
         ("", "--baud 9600", "--port"),
         ("", "--threads 2 --scheduler tcp://127.0.0.1:1", "--threads"),
     ],
