@@ -154,10 +154,10 @@ def _for_the_robot_on(
     overrides: Sequence[Overlay],
 ) -> Plan:
     """Where the study names no profile, the robot gets its own, as in `evolve`."""
-    from ..tether.matching import OWN_PROFILES, _protocol_on
+    from ..tether.matching import OWN_PROFILES, protocol_on
 
     refuse_on_a_port(plan)
-    protocol = _protocol_on(port, wire.baud)
+    protocol = protocol_on(port, wire.baud)
     if protocol != "khepera":
         plan, _ = _plan(source, overrides, OWN_PROFILES[protocol])
     for condition in plan.conditions:

@@ -36,7 +36,7 @@ SOURCES = {
     "speed": ("motor.left.speed", 2),
 }
 NEEDED = {"event.args", "timer.period", *(name for name, _ in SOURCES.values())}
-HIGHEST_READING = 8191  # well above any that a robot gives
+HIGHEST_READING, HIGHEST_SPEED = 8191, 1500  # well above any that a robot gives
 MARKER_ADDRESSES = range(1, 256)  # the guardian's is 0
 DESCRIBING_SECONDS = 5.0
 FEEDING_SECONDS = 0.12  # a little over a step, whose command feeds the watchdog too
@@ -190,7 +190,7 @@ class Thymio(RadioDriver):
         words = await self._read_words(span, first)
         readings = {g: words[starts[g] - span.start : ends[g] - span.start] for g in starts}
         for group, values in readings.items():
-            if max(values) > HIGHEST_READING or min(values) < -HIGHEST_READING:
+            if max(map(abs, values)) > (HIGHEST_SPEED if group == "speed" else HIGHEST_READING):
                 raise BadReply(f"the {group} readings were garbled: {values}")
         return readings
 

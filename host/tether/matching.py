@@ -37,12 +37,12 @@ def load_for_port(
         as_given = load_experiment(reference, overrides)
     except InputError as refusal:  # its settings may suit only the robot that is there
         try:
-            protocol = _protocol_on(port, baud)
+            protocol = protocol_on(port, baud)
         except KhevoError:
             raise refusal from None
     else:
         check(as_given)
-        protocol = _protocol_on(port, baud)
+        protocol = protocol_on(port, baud)
         if as_given.robot and as_given.robot.protocol == protocol:
             return as_given
     own = Overlay({"robot": {"profile": OWN_PROFILES[protocol]}}, f"the robot on {port}")
@@ -79,7 +79,7 @@ def require_match(experiment: Experiment, port: str, driver: type[Driver]) -> No
             raise WrongRobot(f"{there}, which does not report {group.name} readings")
 
 
-def _protocol_on(port: str, baud: int | None) -> str:
+def protocol_on(port: str, baud: int | None) -> str:
     with ThreadPoolExecutor(1) as thread:  # in a notebook, this one already has an event loop
         return thread.submit(asyncio.run, identify(port, baud)).result().protocol
 

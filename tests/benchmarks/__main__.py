@@ -20,6 +20,7 @@ PARTS = {
     "twin": "twin",
     "contacts": "contacts",
     **dict.fromkeys(("figures", "salomons_figures"), "figures"),
+    **dict.fromkeys(("robots", "robot_speeds"), "robots"),
     "sample_robot": "sample_robot",
 }
 
