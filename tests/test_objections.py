@@ -83,3 +83,21 @@ def test_in_a_study_a_key_must_serve_some_condition():
 def test_an_asymmetric_champion_is_not_averaged(cli):
     khevo.evolve("salomon-unconstrained", {"stop.generations": 1}, out="free").close()
     assert "symmetric" in cli("evolve", *settings(start_from="free"), status=2).err
+
+
+def test_a_search_that_could_not_end_is_refused_but_its_task_serves_other_optimisers(cli):
+    assert "never reached" in cli("evolve", "--set", "task.name=function", status=2).err
+    assert khevo.Simulator("corridor", {"task.name": "function"}).evaluate([[1] * 9]) == [0]
+
+
+def test_a_grid_over_a_measure_that_a_port_lacks_is_refused_before_the_robot_moves(cli, robot):
+    grid = 'algorithm.axes=[{measure="end_x_mm", low=0, high=600}]'
+    words = "--set", "algorithm.name=map-elites", "--set", grid, "--port", robot.port
+    assert "'end_x_mm' on a port" in cli("evolve", *words, "--out", "run", status=2).err
+    assert not Path("run").exists()
+
+
+def test_what_one_robot_cannot_vary_may_still_vary_in_its_champions_retest():
+    khevo.evolve("salomon-constrained", RECOVER | {"stop.generations": 1}, seed=1, out="run")
+    elsewhere = khevo.score("run", {"arena.more_starts": [[100, 70, 0]]})
+    assert elsewhere.mean != khevo.score("run").mean

@@ -7,6 +7,8 @@ import pytest
 from khevo import InputError, study
 from khevo.host.experiments import assignment_overlay
 from khevo.host.studies import STUDIES, load_plan
+from khevo.host.studies.study_file import Group, StudyFile
+from khevo.host.studies.work import run_condition
 
 SALOMON = 'experiment = "salomon-constrained"\n'
 BUDGETS = "budgets.generations = [2]\n"
@@ -111,3 +113,45 @@ def test_a_users_fitness_steers_the_twin_and_the_first_stage(stage):
     with study(table, threads=1) as finished:
         first_scores = [history[0].mean for history in finished.histories(0)]
     assert min(first_scores) > 1  # Salomon's formula would have had it drive forward
+
+
+OWN_KEYS = {
+    "experiment": "salomon-ga",
+    "budgets": {"generations": [1]},
+    "set": {"task.trials": 2},
+    "vary": {"task.trials": [2]},
+    "seeds": 2,
+    "first_seed": 5,
+    "robot_tolerance": 1,
+    "groups": [{"set": {"task.trials": 2}}],
+    "after": "salomon-constrained",
+    "twin": "salomon-constrained",
+    "calibrate": False,
+}
+LABELS = {"description", "label", "section"}
+
+
+def outcome(table):
+    plan = load_plan(table, [assignment_overlay("task.steps=9")])
+    seeds = range(plan.first_seed, plan.first_seed + plan.seeds)
+    return [run_condition(c, seed, {}).history for c in plan.conditions for seed in seeds]
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [
+        (kind, key)
+        for kind in (StudyFile, Group)
+        for key in kind.__struct_fields__
+        if key not in LABELS
+    ],
+)
+def test_each_of_a_studys_own_keys_alters_its_runs(kind, key):
+    Path("base.toml").write_text('extends = "salomon-constrained"\nstop.generations = 2')
+    usual = {"experiment": "base.toml", "seeds": 1}
+    if key == "calibrate":
+        usual["groups"] = [{"twin": "base.toml"}]
+    change = {key: OWN_KEYS[key]}
+    if kind is Group:
+        change = {"groups": [usual.get("groups", [{}])[0] | change]}
+    assert outcome(usual | change) != outcome(usual)
