@@ -42,7 +42,7 @@ def novelty():
     loop = f"for _ in range({TUTORIAL_ROUNDS}):{loop.partition('print')[0]}"
     row("Seed", "Coverage (%)", "Seconds", "Of those, in khevo", header=True)
     for seed in SEEDS[:9]:
-        seeded = setup.replace("default_rng(1)", f"default_rng({seed})")
+        seeded = setup.replace("rng(1)", f"rng({seed})").replace("seed=1", f"seed={seed}")
         seeded = seeded.replace("range(5)", f"range({5 * seed - 5}, {5 * seed})")
         with on_cores(1):
             began, names = time.perf_counter(), {}
