@@ -73,8 +73,6 @@ def objections(experiment: "Experiment") -> Iterator[str]:
     cost = getattr(rivals.controller, "connection_cost", 0)
     if cost and rivals.weights:
         yield "rivals.controller has no effect by its connection_cost, given rivals.weights"
-    if rivals.start and rivals.start_region and rivals.robots == 1:
-        yield "rivals.start_region has no effect on one rival with a rivals.start; keep one"
     setup = experiment.setup._replace(robot=rivals.robot)
     for objection in task_objections(task.of_rivals(rivals), setup):
         if objection.startswith(TEAM_KEYS):

@@ -37,11 +37,14 @@ class Tournament(NamedTuple):
         """Among evenly spaced generations, all on the same fresh trials."""
         spaced = np.linspace(1, hall.generations[-1], MOST_GENERATIONS)
         rows = np.unique(np.abs(hall.generations[:, None] - spaced).argmin(axis=0))
-        columns = []
+        met = []
         for rival in hall.rivals[rows]:
             simulation.meet(rival[None], FIRST_TEAM)
-            columns.append(simulation.retest_means(hall.first_team[rows], TRIALS))
-        tables = {name: np.column_stack([each[name] for each in columns]) for name in columns[0]}
+            retests = (simulation.retest(weights, TRIALS) for weights in hall.first_team[rows])
+            met += [{"fitness": retest.mean, **retest.measures} for retest in retests]
+        tables = {
+            name: np.reshape([pair[name] for pair in met], (len(rows), -1)).T for name in met[0]
+        }
         return cls(hall.generations[rows], tables)
 
     def state(self) -> State:

@@ -16,7 +16,6 @@ from ....sim.trace import Floats
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION, Stream
 from ...controllers import Weights
-from ..measures import Measures
 from ..scene import MovingBody, Scene
 from ..simulation import Order, TrialGroup, in_runs
 from ..task import Setup
@@ -88,14 +87,6 @@ class CrowdSimulation(DrivingSimulation):
         if self._team == RIVALS:
             result.measures["fitness"] = 0.0 - result.measures["fitness"]  # never -0
         return result
-
-    def retest_means(self, weights: Weights, trials: int) -> Measures:
-        """Each row's means over the first trials of a re-test."""
-        order = Order(weights, 0, self.measure_names, False)
-        groups = self.trial_groups(RETEST_GENERATION, trials)
-        parts = [self.run_scored(group, order).measures for group in groups]
-        tables = {name: np.hstack([part[name] for part in parts]) for name in parts[0]}
-        return {name: table.mean(axis=1, dtype=float) for name, table in tables.items()}
 
     def _disc_world(self, world: World) -> World | None:
         if not (discs := world.arena.discs):
