@@ -35,9 +35,12 @@ class Unknowns(NamedTuple):
 
 
 def fit_curves(
-    readings: Reals, used: Flags, unknowns: Unknowns, guess: Profile
+    readings: Reals, used: Flags, unknowns: Unknowns, guess: Profile, averaged: bool
 ) -> tuple[Reals, Reals]:
-    """The curves and the other unknowns. `guess` has the noise and the ceiling."""
+    """The curves and the other unknowns. `guess` has the noise and the ceiling.
+
+    Errors count by how noisy their readings are likely to be, unless those are `averaged`.
+    """
     scale, count = guess.full_scale, guess.infrared_count
     first, live = curves_of(guess), used.any(axis=0)
     floors, highest = np.percentile(readings, (25, 97), axis=0)
@@ -54,7 +57,10 @@ def fit_curves(
     def residuals(flat: Reals) -> Reals:
         curves, others = flat[: first.size].reshape(first.shape), flat[first.size :]
         fitted = mean_readings(curves, *unknowns.geometry(others), guess)
-        errors = softened((compressed(fitted) - wanted)[rows, sensors], usual_error)
+        if averaged:
+            errors = (fitted - readings)[rows, sensors] / scale
+        else:
+            errors = softened((compressed(fitted) - wanted)[rows, sensors], usual_error)
         turn = (curves[0] - first[0])[live].mean() / USUAL_TURN_DEG
         strays = np.append((others - unknowns.first) / unknowns.usual, turn)
         return np.concatenate([errors, usual_error / 3 * strays])
@@ -75,7 +81,7 @@ def fit_curves(
 
     low, high = np.array([LIMITS[key] for key in KEYS]).T.repeat(count, axis=1)
     # A wide cone's tail could pass for a floor, but the readings that face away are lower.
-    high[4 * count :] = np.append(floors + guess.noise_floor / 2 + 1, np.ones(count))
+    high[4 * count :] = np.append(floors + guess.noise_floor / 2 + 0.4, np.ones(count))
     if is_cut_off(guess):
         low[3 * count : 4 * count] = np.maximum(WIDEST_CONE * first[3], LIMITS["cone_power"][0])
     free = np.full(len(unknowns.first), np.inf)

@@ -73,7 +73,7 @@ def fit_table(samples: Samples, guess: Robot) -> Calibration:
     known = Unknowns(np.zeros(0), np.zeros(0), lambda _: samples[:2])
     used, quiet = np.ones(samples.readings.shape, bool), replace(guess, noise_floor=0, noise_peak=0)
     try:
-        calibration, _ = _fit_sensors(samples.readings, used, known, quiet)
+        calibration, _ = _fit_sensors(samples.readings, used, known, quiet, averaged=True)
         _check_sensors(calibration, guess)
     except Doubt as doubt:
         raise InputError(f"{doubt}. The table must be of one straight wall.") from None
@@ -137,7 +137,7 @@ def _path(survey: Survey, guess: Robot, steps: slice) -> Unknowns:
 
 
 def _fit_sensors(
-    readings: Reals, used: Flags, unknowns: Unknowns, guess: Robot
+    readings: Reals, used: Flags, unknowns: Unknowns, guess: Robot, averaged: bool = False
 ) -> tuple[Calibration, Reals]:
     guess = replace(guess, ceiling=_ceiling(readings, guess))
     # A weak, narrow sensor shows in only a few readings, and one or two may be garbled.
@@ -145,7 +145,7 @@ def _fit_sensors(
     live = high - usual > DEAD_SWING * guess.full_scale + 3 * guess.noise_floor
     if live.sum() <= len(live) / 2:
         raise Doubt(f"only {live.sum()} of the {len(live)} sensors respond to the wall")
-    curves, found = fit_curves(readings, used & live, unknowns, guess)
+    curves, found = fit_curves(readings, used & live, unknowns, guess, averaged)
     samples = Samples(*unknowns.geometry(found), readings)
     range_mm = guess.range_mm
     if not is_cut_off(guess):

@@ -1,4 +1,4 @@
-"""The twin against Salomon's ES, on a robot that the model cannot express."""
+"""The twin, with and without calibration, on a robot that the model cannot express."""
 
 import math
 from concurrent.futures import ProcessPoolExecutor
@@ -6,21 +6,17 @@ from functools import partial
 
 import numpy as np
 
-from bench import wired
 from khevo.fastcore import Brain, Pilot
 from khevo.host.calibration import read_samples
 from khevo.host.calibration.twin import rehearse
-from khevo.host.runs.evolution import Evolution
-from khevo.host.tether import Attendant, Rig, TetheredEvaluator
 from khevo.sim.arena import nearest_points
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import firmware_for
 from khevo.sim.robot import Robot
-from khevo.sim.virtual_time import run_in_virtual_time
 from measuring import row
 from support import experiment
 
-SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 11), 20, 4
+SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 21), 20, 4
 
 
 class TableRobot(Robot):
@@ -48,18 +44,6 @@ class TableRobot(Robot):
         return noisy.clip(0, 1023).round().astype(int).tolist()
 
 
-def evolved_on(firmware, e):
-    async def evolve():
-        async with wired(firmware, baud=0) as (driver, _):
-            rig, evolution = Rig(driver, e.for_a_port(), Attendant(lambda _: None)), Evolution(e)
-            evaluator = TetheredEvaluator(rig, e)
-            await rig.prepare(evolving=True)
-            await evolution.evolve(evaluator.evaluate, lambda: None)
-            return evolution
-
-    return run_in_virtual_time(evolve())
-
-
 def retest(firmware, e, weights):
     """The mean fitness and the share of clean trials, from the starts of an offline re-test."""
     robot, simulation, results = firmware.robot, e.simulation(), []
@@ -83,7 +67,6 @@ def one_seed(samples, seed):
         )
 
     evolutions = [
-        evolved_on(robot(), paper),
         rehearse(robot(), experiment(name="twin", seed=seed), calibrate=False),
         rehearse(robot(), experiment(name="twin", seed=seed)),
     ]
@@ -94,7 +77,7 @@ def sample_robot(table):
     with ProcessPoolExecutor() as pool:
         results = np.array(list(pool.map(partial(one_seed, read_samples(table)), SEEDS)))
     row("Method", "Fitness (quartiles)", "Clean trials (quartiles)", "Robot minutes", header=True)
-    names = "Salomon's ES", "Twin of `paper`", "Calibrated twin"
+    names = "Twin of `paper`", "Calibrated twin"
     for name, columns in zip(names, results.transpose(1, 2, 0), strict=True):
         fitness, clean, minutes = np.percentile(columns, (50, 25, 75), axis=1).T
         cells = "{:.0f} ({:.0f} to {:.0f})", "{:.0%} ({:.0%} to {:.0%})"
