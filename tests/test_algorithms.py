@@ -246,7 +246,7 @@ def test_saved_attributes_come_back_as_they_were():
 )
 def test_what_cannot_be_saved_is_refused(attributes, cause):
     with pytest.raises(khevo.InputError, match=cause):
-        khevo.evolve(changes=SPHERE, algorithm=type("Hoarder", (Climber,), attributes))
+        khevo.evolve("salomon-constrained", algorithm=type("Hoarder", (Climber,), attributes))
 
 
 @pytest.mark.parametrize(

@@ -20,9 +20,12 @@ from ..base.validation import validate
 from ..controllers import Weights
 from ..controllers.policy import PolicyNetwork
 from ..experiments import Ancestor, Experiment, Overlay, Stop, amend, dotted_overlay, resolve
+from ..experiments.teams import facing, swapped
 from ..tasks import Scene
-from .evolution import Evolution
+from .contest import evolution_of
+from .hall_of_fame import HallOfFame
 from .run import Elite, Run
+from .run_format import RUN
 
 CONTROLLER_FORMAT = 1
 
@@ -102,6 +105,17 @@ class Champion:
         """One of the re-test's trials in simulation; None for a task without a robot."""
         return self.experiment.simulation().scene(self.weights, trial)
 
+    def of_team(self, team: str) -> "Champion":
+        """Itself for "first", and for "rivals" the controller that it is up against."""
+        if team not in ("first", "rivals"):
+            raise InputError(f'the team is "first" or "rivals", not {team!r}')
+        if team == "first":
+            return self
+        if not (rivals := self.experiment.rivals) or not rivals.weights:
+            raise InputError(f"{self.experiment.name} has no rivals with a controller")
+        experiment = facing(swapped(self.experiment), self.weights)
+        return Champion(experiment, np.array(rivals.weights, np.float32), self.generation)
+
     def as_ancestor(self, source: str = "") -> Ancestor:
         return Ancestor(
             source=source or self.experiment.name,
@@ -169,13 +183,13 @@ def champion_of(
     if generation is not None and not 1 <= generation <= (last := run.latest().generation):
         raise InputError(f"{run.path} has generations 1 to {last}, not {generation}")
     if generation is None or generation in run.kept_generations():
-        kept, weights = run.kept_champion(generation)
-        return Champion(run.experiment, weights, kept)
+        return _kept_champion(run, generation)
     experiment, why = run.experiment, "without your own code or robot"
     if run.is_repeatable:
-        evolution, simulation = Evolution(experiment), experiment.simulation()
+        evolution, simulation = evolution_of(experiment), experiment.simulation()
         evolution.evolve_offline(simulation, until=Stop(generations=generation))
-        champion, why = Champion(experiment, evolution.champion, generation), "on this machine"
+        champion = Champion(evolution.champions_experiment, evolution.champion, generation)
+        why = "on this machine"
         # A run from a study has a thinned history, so the check may come some generations later.
         if evolution.repeat(simulation, next(run.history(after=generation - 1))):
             return champion
@@ -184,6 +198,17 @@ def champion_of(
         f"{run.path} did not keep generation {generation}'s champion, and it cannot be worked out "
         f"again {why}; the nearest that was kept is generation {nearest}"
     )
+
+
+def _kept_champion(run: Run, generation: int | None) -> Champion:
+    kept, weights = run.kept_champion(generation)
+    if not run.experiment.coevolves:
+        return Champion(run.experiment, weights, kept)
+    with RUN.read_errors(run.path):  # both teams from one reading, since the run may be going on
+        hall = HallOfFame.from_state(run.state())
+        row = hall.rows_at(generation) if generation else -1
+        experiment = facing(run.experiment, hall.rivals[row])
+        return Champion(experiment, hall.first_team[row], int(hall.generations[row]))
 
 
 def _read_controller(path: Path) -> Champion:

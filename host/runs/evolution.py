@@ -185,6 +185,11 @@ class Evolution:
     def champion(self) -> Weights:
         return self.controller.express(self.algorithm.champion)
 
+    @property
+    def champions_experiment(self) -> Experiment:
+        """In which its champion is tried."""
+        return self.experiment
+
     def checkpoint(self, evaluator_state: State) -> Checkpoint:
         state = self.algorithm.state()
         if taken := state.keys() & evaluator_state.keys():

@@ -7,7 +7,8 @@ from ..base.given import label_of
 from ..experiments import Experiment, Stop
 from ..tasks import UserFitness
 from ..tasks.user_fitness import FAILED
-from .evolution import AlgorithmFactory, Evolution
+from .contest import evolution_of
+from .evolution import AlgorithmFactory
 from .run import Run
 
 TOLERANCE = 1e-3  # of the largest score. A mend may add a little to a divisor
@@ -68,7 +69,7 @@ def _scores_now(
     if run.port:
         scored = (trial for trial in run.robot_trials(1) if trial.fitness is not None)
         return [float(fitness(trial.trace)["fitness"][0]) for trial in scored]
-    evolution = Evolution(experiment, algorithm)
+    evolution = evolution_of(experiment, algorithm)
     until = Stop(generations=next(run.history()).generation)
     evolution.evolve_offline(experiment.simulation(fitness), until=until)
     return [evolution.latest.best, evolution.latest.mean]
