@@ -39,6 +39,10 @@ LEFT_AND_RIGHT = [{"goal": [100, 70, 20]}, {"goal": [500, 70, 20]}]
         ({"task.first_steps": 500}, "first_steps has no effect"),
         ({"task.stall_steps": 500}, "stall_steps has no effect"),
         ({"task.success": {"lapz": 1}}, "Did you mean 'laps'"),
+        (
+            {"task.name": "function", "controller": {"name": "fully-connected", "sweeps": 3}},
+            "no network",
+        ),
         ({"task.cue_steps": 240}, "hold the robot for all"),
         ({"arena.variants": LEFT_AND_RIGHT, "arena.goal": [300, 380, 20]}, "its own goal"),
         ({"robot.sensors": [{"kind": "battery"}], "task.inputs": ["battery"]}, "battery_steps"),

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from typing import TYPE_CHECKING
 
+from msgspec.structs import fields
+
 from ..base.errors import InputError
 from ..base.text import suggestion
 from ..tasks.driving.measuring import ON_A_PORT
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from .schema import Experiment
 
 IDLE = " has no effect"  # after its key, this marks an objection as one that does no harm
+RUNNING_KEYS = "sweeps", "activation", "output_activation"  # they change no weight
 OTHER_STOPS = "give stop.generations or stop.evaluations"
 
 
@@ -89,6 +92,17 @@ def objections(experiment: "Experiment") -> Iterator[str]:
     yield from experiment.algorithm.objections()
     yield from _to_the_start(experiment)
     yield from _to_the_stop(experiment)
+    yield from _to_the_controller(experiment)
+
+
+def _to_the_controller(experiment: "Experiment") -> Iterator[str]:
+    task, controller = experiment.task, experiment.controller
+    for field in () if task.HAS_ROBOT else fields(controller):
+        if field.name in RUNNING_KEYS and getattr(controller, field.name) != field.default:
+            yield (
+                f'controller.{field.name} has no effect with task.name = "{task.name}", which '
+                "scores the weights and runs no network; remove it"
+            )
 
 
 def _to_the_start(experiment: "Experiment") -> Iterator[str]:

@@ -106,10 +106,11 @@ def shown_measures(cells: Sequence[Cell]) -> dict[str, str]:
     """The named measures that deserve a column in a table of these cells, with their labels."""
     names = [name for cell in cells for name in cell.measure_names]
     names += [name for cell in cells for name in cell.search_names]
-    return {
-        name: next((cell for cell in cells if name in cell.estimated), cells[0]).label(name)
-        for name in worth_showing(dict.fromkeys(names))
-    }
+    labels = {}
+    for name in worth_showing(dict.fromkeys(names)):
+        kinds = {cell.label(name) for cell in cells if name in cell.named}
+        labels[name] = kinds.pop() if len(kinds) == 1 else f"{min(kinds)} (twins' estimated)"
+    return labels
 
 
 def all_cells(study: Study) -> list[Cell]:
