@@ -62,6 +62,11 @@ def test_a_measure_that_nobody_described_goes_by_its_name():
     assert plain_line(row, on_a_port=False).endswith("123,456 contacts  a\\x1b 0.5")
 
 
+def test_two_sensors_that_look_straight_back_sit_side_by_side():
+    _, back = sensor_rows([0] * 4, [30, -30, 180, 180], 9, 27, ascii_only=True)
+    assert "2 | 3" in str(back)
+
+
 @pytest.mark.parametrize("count", [1, 5, 16])
 @pytest.mark.parametrize("full_scale", [1, 4095, 65_535])
 def test_any_sensors_fit_their_box(count, full_scale):

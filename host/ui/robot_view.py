@@ -41,7 +41,13 @@ def sensor_rows(
             return Text.assemble(f"{readings[sensor]:{digits}d} ", gauge, (f" {sensor:<2d}", "dim"))
         return Text.assemble((f"{sensor:2d} ", "dim"), gauge, f" {readings[sensor]:<{digits}d}")
 
-    left, right = ([s for s in front_first if (bearings[s] >= 0) == on] for on in (True, False))
+    def on_the_left(sensor: int) -> bool:
+        if bearings[sensor] % 180:
+            return bearings[sensor] > 0
+        alike = [abs(bearing) for bearing in bearings[:sensor]].count(abs(bearings[sensor]))
+        return alike % 2 == 0  # those that look straight ahead, or straight back, take turns
+
+    left, right = ([s for s in front_first if on_the_left(s) == on] for on in (True, False))
     return [
         Text.assemble(side(port, True), "|" if row else "^", side(starboard, False))
         for row, (port, starboard) in enumerate(zip_longest(left, right))
