@@ -1,6 +1,7 @@
 """What tests of protocols share."""
 
 import os
+import subprocess
 import tempfile
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -53,4 +54,5 @@ def aseba_loader(program: Path, tcp_port):
     locales = Path(tempfile.mkdtemp(dir=program.absolute().parent))
     (locales / "en_US.UTF-8").symlink_to("/usr/lib/locale/C.utf8")
     env = {"LOCPATH": str(locales), "PATH": os.defpath}
-    return started(program, f"tcp:127.0.0.1;{tcp_port}", program="asebamassloader", env=env)
+    target = f"tcp:127.0.0.1;{tcp_port}"
+    return started(program, target, program="asebamassloader", env=env, stderr=subprocess.DEVNULL)

@@ -100,6 +100,7 @@ class ControlLoop:
             deadline += PERIOD_S
             await asyncio.sleep(deadline - clock())
         require_timely()
+        robot.guardian.beat()  # over a radio, the stop takes nearly as long as it would wait
         await robot.stop()
         if slow_steps > max(FEWEST_SLOW_STEPS, SLOW_STEP_SHARE * steps):
             raise Spoiled(f"{slow_steps} of {steps} steps took longer than the period")
