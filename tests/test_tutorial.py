@@ -7,17 +7,22 @@ from mypy import api as mypy
 from nbclient import NotebookClient
 from traitlets.config import Config
 
+import khevo
 from support import ROOT
+
+
+def execute(notebook, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    config = Config(KernelManager={"transport": "ipc", "ip": "kernel"})
+    NotebookClient(notebook, config=config).execute()
 
 
 def test_the_tutorial_runs_and_shows_what_it_says(tmp_path, monkeypatch):
     notebook = nbformat.read(ROOT / "docs/tutorial.ipynb", 4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert not any(cell.outputs or cell.execution_count for cell in cells)
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
-    config = Config(KernelManager={"transport": "ipc", "ip": "kernel"})
-    NotebookClient(notebook, config=config).execute()
+    execute(notebook, tmp_path, monkeypatch)
 
     for cell in cells[1:]:
         shown = [output.get("data", {}) for output in cell.outputs]
@@ -39,3 +44,32 @@ def test_the_python_pages_examples_pass_strict_mypy_and_a_slip_does_not(tmp_path
     monkeypatch.chdir(ROOT)  # for its settings, and its cache
     errors = re.findall(r"(example\d+).py:(\d+): error", said := mypy.run([*map(str, files)])[0])
     assert errors == [(files[-1].stem, line) for line in "234"], said
+
+
+INTERRUPTED_CELL = """
+import asyncio, os, signal, socket, threading, time, khevo
+await asyncio.sleep(0)  # so that the kernel handles the signal as it does for such cells
+
+def interrupt(trace):
+    if trace.speed.any():  # a real trial, from which the robot drives on to the next
+        threading.Timer(0.15, os.kill, [os.getpid(), signal.SIGINT]).start()
+    return trace.steps
+
+with khevo.simulated_robot() as port:
+    try:
+        khevo.evolve("salomon-ga", {"task.steps": 3}, port=port, fitness=interrupt, out="run")
+    except KeyboardInterrupt:
+        time.sleep(0.5)  # the wheels coast
+        with socket.create_connection(port.removeprefix("socket://").split(":")) as wire:
+            wire.sendall(b"E\\n")  # with no driver, which would itself stop the robot
+            print(wire.makefile().readline().strip())
+"""
+
+
+def test_an_interrupted_cell_leaves_the_robot_still_and_the_run_saved(tmp_path, monkeypatch):
+    notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(INTERRUPTED_CELL)])
+    execute(notebook, tmp_path, monkeypatch)
+    printed = [each.text for each in notebook.cells[0].outputs if each.get("name") == "stdout"]
+    assert printed == ["e,0,0\n"]
+    with khevo.Run("run") as run:
+        assert run.status().phase == "stopped" and run.table("trials")["fitness"][0] == 3

@@ -2,7 +2,7 @@
 
 import signal
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,13 +38,15 @@ class Display:
             with one_blas_thread():
                 yield
         except Interrupted as interruption:
-            try:
-                signal.raise_signal(interruption.exit_status - 128)
-            except KeyboardInterrupt as usual:
-                for note in getattr(interruption, "__notes__", ()):
-                    usual.add_note(note)
-                raise usual from None
-            raise
+            signal_number = interruption.exit_status - 128
+            if signal_number != signal.SIGINT:
+                signal.raise_signal(signal_number)
+                raise
+            with suppress(KeyboardInterrupt):
+                signal.raise_signal(signal_number)
+            usual = KeyboardInterrupt()  # an event loop's handler raises none, as in a notebook
+            usual.__notes__ = getattr(interruption, "__notes__", [])
+            raise usual from None
 
     def say(self, text: str) -> None:
         """A remark that a program can do without."""

@@ -69,6 +69,7 @@ class Simulator:
             experiment.load_fitness(), policy_threads(experiment, self._threads)
         )
         self._first_state = self._simulation.state()
+        self._uses_blas = experiment.rotate or experiment.task.fitness or has_policy(experiment)
 
     @property
     def layout(self) -> Layout:
@@ -141,9 +142,7 @@ class Simulator:
         return outcome
 
     def _same_bits(self) -> AbstractContextManager[None]:
-        experiment = self.experiment
-        uses_blas = experiment.rotate or experiment.task.fitness or has_policy(experiment)
-        return one_blas_thread() if uses_blas else nullcontext()
+        return one_blas_thread() if self._uses_blas else nullcontext()
 
     def __getstate__(self) -> dict[str, object]:
         """For a copy, or a process pool. The kernels' memory is made anew there."""

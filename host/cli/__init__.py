@@ -11,7 +11,6 @@ from importlib import import_module
 from ... import __version__
 from ..base.errors import KhevoError
 from ..base.output import OutputFailed, standard_streams
-from ..base.shutdown import own_the_process
 from ..base.text import say
 
 LINGER_SECONDS = 1.0  # for threads to end after a failure; one may be stuck in a user's code
@@ -42,9 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # BLAS rounds differently with each thread count, and its idle threads spin.
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
-    if argv is None:
-        own_the_process()
-    status = _run(words)
+    status = _run(words, argv is None)
     if argv is None and status:
         timer = threading.Timer(LINGER_SECONDS, os._exit, [status])
         timer.daemon = True
@@ -52,12 +49,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def _run(words: list[str]) -> int:
+def _run(words: list[str], owns_the_process: bool) -> int:
     try:
         with standard_streams():
             arguments = _parser(words[0] if words else "").parse_args(words)
             from ..algorithms.cma_es import import_quickly  # only now: --help needs no NumPy
+            from ..base.shutdown import own_the_process
 
+            if owns_the_process:
+                own_the_process()
             import_quickly()
             arguments.run(arguments)
     except KeyboardInterrupt:

@@ -115,6 +115,8 @@ class PolicyNetwork(Network):
 class PolicySettings(Choice, frozen=True, tag="policy"):
     """Stands in a file for a policy that a program gave."""
 
+    OFFERED: ClassVar[bool] = False
+
     code: Annotated[str, about("the policy's name")] = ""
     genes: Annotated[int, about("in a genome", ge=1)] = 1
     initial_range: Annotated[tuple[float, float], about("of the first genes")] = (-1.0, 1.0)
