@@ -41,10 +41,11 @@ def export(
     *,
     generation: int | None = None,
     elite: Mapping[str, float] | None = None,
+    team: str = "first",
 ) -> str:
     """The text of a controller or of a run's records. With `out`, it is saved there too."""
     text = io.StringIO()
-    write_export(source, format, nullcontext(text), generation, elite)
+    write_export(source, format, nullcontext(text), generation, elite, team)
     if out is not None:
         with new_text_file(as_path(out)) as file:
             file.write(text.getvalue())
@@ -57,19 +58,20 @@ def write_export(
     output: AbstractContextManager[TextIO],
     generation: int | None,
     elite: Mapping[str, float] | None,
+    team: str,
 ) -> None:
     """`output` is opened only once nothing stands in the way."""
     format = str(format).lower()
     if format in CONTROLLER_FORMATS:
-        champion = champion_with(source, (), generation, elite)
+        champion = champion_with(source, (), generation, elite).of_team(team)
         if format != "json" and isinstance(champion.network, PolicyNetwork):
             raise InputError("a policy's code is your own; --format json gives the genes for it")
         text = CONTROLLER_FORMATS[format](champion)
         with output as file:
             file.write(text)
     elif format in RECORD_FORMATS:
-        if generation is not None or elite is not None or isinstance(source, Champion):
-            option = "--generation" if elite is None else "--elite"
+        if (generation, elite, team) != (None, None, "first") or isinstance(source, Champion):
+            option = "--elite" if elite else "--generation" if team == "first" else "--team"
             raise InputError(f"{option} picks a controller; a CSV has all of a run's records")
         with Run(as_path(source)) as run:
             rows = records(run, format)

@@ -10,7 +10,7 @@ from ..experiments import EXPERIMENTS, Experiment, Overlay, amend
 from ..experiments.loading import SHAPING_KEYS
 from ..runs import RUN
 from ..runs.ancestry import load_experiment
-from ..runs.champions import Champion, ancestor_in, open_champion
+from ..runs.champions import Champion, ancestor_in, champion_of, open_champion
 from ..runs.run import Run
 from .arguments import Changes, Reference, as_path, changed_keys, counted, overlays
 from .policies import PolicySource, give_policy_again, require_policy
@@ -18,8 +18,13 @@ from .policies import PolicySource, give_policy_again, require_policy
 Source = Reference | Experiment
 
 
-def experiment_with(source: Source, changes: Changes, seed: int | None = None) -> Experiment:
-    """A built-in name, a TOML file, a run's or a controller's file, or an experiment."""
+def experiment_with(
+    source: Source, changes: Changes, seed: int | None = None, *, opposed: bool = False
+) -> Experiment:
+    """A built-in name, a TOML file, a run's or a controller's file, or an experiment.
+
+    With `opposed`, a run's rivals stop evolving, and have their champion.
+    """
     found = overlays(changes, seed)
     if isinstance(source, Experiment):
         return amend(_unshaped(source, found), found, ancestor_in)
@@ -28,7 +33,8 @@ def experiment_with(source: Source, changes: Changes, seed: int | None = None) -
         return experiment_with(open_champion(path).experiment, found)
     if source not in EXPERIMENTS.names() and path.is_file() and RUN.holds(path):
         with Run(path) as run:
-            return experiment_with(run.experiment, found)
+            is_met = opposed and run.experiment.coevolves
+            return experiment_with((champion_of(run) if is_met else run).experiment, found)
     return load_experiment(source if isinstance(source, str) else str(path), found)
 
 

@@ -108,6 +108,7 @@ def replay(
     trial: int | None = None,
     generation: int | None = None,
     elite: Mapping[str, float] | None = None,
+    team: str = "first",
     recorded: bool | int = False,
     seed: int | None = None,
     gif: Reference | None = None,
@@ -137,10 +138,12 @@ def replay(
             idle.allow_only(found, [], "on a trial that is already recorded")
             if isinstance(controller, Champion) or elite is not None or policy is not None:
                 raise InputError("--recorded reads a run's file, and takes no --elite or --policy")
+            if team != "first":
+                raise InputError("--recorded takes no --team: a robot on a port has no rivals")
             individual = None if recorded is True else counted("recorded", recorded)
             result = _recorded(as_path(controller), generation, individual, trial)
         else:
-            champion = runnable_champion(controller, found, generation, elite, policy)
+            champion = runnable_champion(controller, found, generation, elite, policy).of_team(team)
             experiment = champion.experiment
             names = experiment.name, f"seed {experiment.seed}", champion.which
             title = ", ".join(filter(None, names))

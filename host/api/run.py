@@ -9,6 +9,7 @@ from ..base.errors import InputError
 from ..base.text import suggestion
 from ..runs.champions import champion_of
 from ..runs.run import Elite
+from ..runs.tournament import Tournament, tournament_of
 from ..storage.database import Reader
 from .arguments import Reference, as_path, counted
 from .champion import Champion
@@ -74,11 +75,18 @@ class Run(OpenFile, runs.Run):
         return super().generation(int(number))
 
     def controller(
-        self, generation: int | None = None, elite: Mapping[str, float] | None = None
+        self,
+        generation: int | None = None,
+        elite: Mapping[str, float] | None = None,
+        team: str = "first",
     ) -> Champion:
         """The champion with its experiment: the latest, an earlier generation's, or an elite."""
         number = None if generation is None else counted("generation", generation)
-        return Champion.of(champion_of(self, number, elite))
+        return Champion.of(champion_of(self, number, elite).of_team(team))
+
+    def tournament(self) -> Tournament | None:
+        """Of a co-evolution: each generation's champion against every other's rivals."""
+        return tournament_of(self)
 
     def table(self, name: str = "history") -> Table:
         """One of TABLES, as columns."""

@@ -28,6 +28,7 @@ def score(
     trials: int | None = None,
     generation: int | None = None,
     elite: Mapping[str, float] | None = None,
+    team: str = "first",
     seed: int | None = None,
     fitness: Function | None = None,
     policy: PolicySource | None = None,
@@ -43,7 +44,7 @@ def score(
     usual = ROBOT_TRIALS if port else OFFLINE_TRIALS
     trials = usual if trials is None else counted("trials", trials, MAX_RETEST_TRIALS)
     with working(progress) as display:
-        champion = runnable_champion(controller, found, generation, elite, policy)
+        champion = runnable_champion(controller, found, generation, elite, policy).of_team(team)
         experiment = champion.experiment
         display.announce_code(experiment)
         if port:

@@ -58,7 +58,7 @@ class Simulator:
                 give_policy_again(stored, policy)
                 own = experiment_with(stored, found)
             else:
-                own = experiment_with(experiment, policy_changes(policy, found))
+                own = experiment_with(experiment, policy_changes(policy, found), opposed=True)
             self.experiment: Experiment = with_sample(own)
             self._prepare()
 

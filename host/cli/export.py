@@ -37,4 +37,5 @@ def run(arguments: Namespace) -> None:
     from ..base.files import new_text_file
 
     output = new_text_file(arguments.out) if arguments.out else nullcontext(sys.stdout)
-    write_export(arguments.file, arguments.format, output, arguments.generation, arguments.elite)
+    which = arguments.generation, arguments.elite, arguments.team
+    write_export(arguments.file, arguments.format, output, *which)

@@ -61,6 +61,9 @@ def add_champion(parser: ArgumentParser) -> None:
         metavar="MEASURE=VALUE[,...]",
         help="of a map-elites run: the elite nearest to these measures",
     )
+    parser.add_argument(
+        "--team", choices=("first", "rivals"), default="first", help="where there are [rivals]"
+    )
 
 
 def add_changes(parser: ArgumentParser, *, seed: bool = True) -> None:

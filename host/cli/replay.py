@@ -34,6 +34,7 @@ def run(arguments: Namespace) -> None:
         trial=arguments.trial,
         generation=arguments.generation,
         elite=arguments.elite,
+        team=arguments.team,
         recorded=arguments.recorded,
         gif=arguments.gif,
         policy=arguments.policy,

@@ -31,7 +31,8 @@ def run(arguments: Namespace) -> None:
         arguments.file, (), arguments.generation, arguments.elite, arguments.policy
     )
     changes = options.changes(arguments)
-    retest = score(champion, changes, trials=arguments.trials, **options.job(arguments))
+    job = options.job(arguments)
+    retest = score(champion, changes, trials=arguments.trials, team=arguments.team, **job)
     facts = retest.as_dict()
     if champion.elite:
         say(f"This is {champion.which}.")

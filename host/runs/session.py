@@ -14,6 +14,7 @@ from ..storage.status import Telemetry
 from ..tasks import Simulation, Stopped
 from ..tasks.user_fitness import FAILED
 from .champions import ancestor_in
+from .contest import evolution_of
 from .evolution import AlgorithmFactory, Evolution
 from .recorder import Recorder
 from .run import Run
@@ -61,7 +62,7 @@ def begin(
         experiment = experiment.for_a_port()
     simulation = experiment.simulation(experiment.load_fitness(on_a_port=bool(port)), threads)
     path = path or default_path(experiment)
-    return Session(Evolution(experiment, algorithm), simulation, path, port, new=True)
+    return Session(evolution_of(experiment, algorithm), simulation, path, port, new=True)
 
 
 def reopen(
