@@ -7,6 +7,8 @@ import re
 import signal
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -221,6 +223,23 @@ def test_an_option_that_would_do_nothing_is_refused(cli, run, words):
 def test_a_slip_in_a_call_is_named(run, call, words):
     with pytest.raises(khevo.InputError, match=words):
         call()
+
+
+def test_runs_that_begin_together_each_get_a_file():
+    def algorithm(layout, rng):
+        together.wait()
+        return Guess(layout, rng)
+
+    class Guess(khevo.Algorithm):
+        def ask(self):
+            return self.layout.first(self.rng, 2)
+
+    together = threading.Barrier(4)
+    with ThreadPoolExecutor(4) as pool:
+        runs = [
+            pool.submit(khevo.evolve, changes=SHORT, seed=1, algorithm=algorithm) for _ in range(4)
+        ]
+    assert len({run.result().path for run in runs}) == 4
 
 
 def test_a_run_that_could_never_end_is_refused(cli):

@@ -33,6 +33,7 @@ class Session:
     port: str | None
     new: bool
     cable_turns: float = 0.0  # that earlier work on this robot has left
+    path_is_default: bool = False
 
     @property
     def experiment(self) -> Experiment:
@@ -42,7 +43,15 @@ class Session:
         """Create the run file, or become its writer."""
         fitness = self.simulation.user_fitness
         digest = fitness.digest if fitness else None
-        return Recorder(self.path, self.evolution, self.port, new=self.new, code_digest=digest)
+        while True:
+            try:
+                return Recorder(
+                    self.path, self.evolution, self.port, new=self.new, code_digest=digest
+                )
+            except InputError:
+                if not (self.path_is_default and self.path.exists()):
+                    raise
+                self.path = default_path(self.experiment)  # a run beside this one took the name
 
 
 def default_path(experiment: Experiment) -> Path:
@@ -61,8 +70,8 @@ def begin(
     if port:
         experiment = experiment.for_a_port()
     simulation = experiment.simulation(experiment.load_fitness(on_a_port=bool(port)), threads)
-    path = path or default_path(experiment)
-    return Session(evolution_of(experiment, algorithm), simulation, path, port, new=True)
+    evolution, file = evolution_of(experiment, algorithm), path or default_path(experiment)
+    return Session(evolution, simulation, file, port, new=True, path_is_default=path is None)
 
 
 def reopen(

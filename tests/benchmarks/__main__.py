@@ -18,6 +18,7 @@ PARTS = {
     **dict.fromkeys(("period", "stopping", "endurance"), "tether"),
     **dict.fromkeys(("mazes", "novelty"), "mazes"),
     "twin": "twin",
+    "policies": "policies",
     "contacts": "contacts",
     **dict.fromkeys(("figures", "salomons_figures"), "figures"),
     **dict.fromkeys(("robots", "robot_speeds"), "robots"),
