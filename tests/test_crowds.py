@@ -75,10 +75,13 @@ def bodies_in(e, trace):
 
 
 def least_gaps_mm(e, trace):
-    """Between two bodies, and between a body and its box's walls or cylinders."""
+    """Between two bodies, all along their moves, and between a body and its box or cylinders."""
     places, radii, _ = bodies_in(e, trace)
     first, second = np.triu_indices(len(radii), 1)
-    apart = np.linalg.norm(places[:, :, first] - places[:, :, second], axis=-1)
+    offsets = places[:, :, first] - places[:, :, second]
+    before, moves = offsets[:, :-1], np.diff(offsets, axis=1)
+    nearest = -(before * moves).sum(axis=-1) / np.square(moves).sum(axis=-1).clip(1e-12)
+    apart = np.linalg.norm(before + nearest.clip(0, 1)[..., None] * moves, axis=-1)
     room = np.minimum(places, e.arena.bounds_mm[1] - places).min(axis=-1)
     for *centre, radius in e.arena.cylinders:
         room = np.minimum(room, np.linalg.norm(places - centre, axis=-1) - radius)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace as replace_fields
 from typing import TYPE_CHECKING
 
+import numpy as np
 from msgspec.structs import replace
 
 from ...sim import Arena
@@ -65,7 +66,11 @@ def objections(experiment: "Experiment") -> Iterator[str]:
     if not (isinstance(task, DrivingTask) and robot and rivals):
         return
     if rivals.swapped:
-        yield "rivals.swapped is for the files that khevo writes; remove it"
+        if not rivals.weights:
+            yield "rivals.swapped is for a controller with a fixed opponent; remove it"
+        anyone = np.zeros(experiment.network.weight_count, np.float32)
+        yield from facing(swapped(experiment), anyone).objections()
+        yield from experiment.algorithm.objections()
         return
     yield from _to_the_contest(experiment) if experiment.coevolves else ()
     if rivals.controller.name == "policy":

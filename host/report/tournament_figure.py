@@ -31,7 +31,7 @@ def tournament_figure(tournament: Tournament) -> Figure:
     figure, (pairs, means) = multiples(2, 3, 2.5)
     generations, fitness = tournament.generations, tournament.fitness
     picture = pairs.imshow(fitness, origin="lower", interpolation="nearest")
-    places = range(len(generations))[:: -len(generations) // MOST_TICKS]
+    places = range(len(generations))[:: -len(generations) // MOST_TICKS]  # back from the last
     for axis in (pairs.xaxis, pairs.yaxis):
         axis.set_ticks(places, [f"{generations[place]:,}" for place in places])
     pairs.set(xlabel="rivals' generation", ylabel="first team's generation")

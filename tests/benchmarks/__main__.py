@@ -17,6 +17,7 @@ PARTS = {
     **dict.fromkeys(("studies", "watching"), "workflow"),
     **dict.fromkeys(("period", "stopping", "endurance"), "tether"),
     **dict.fromkeys(("mazes", "novelty"), "mazes"),
+    **dict.fromkeys(("crowds", "crowd_speed", "swarms", "contests"), "crowds"),
     "twin": "twin",
     "policies": "policies",
     "contacts": "contacts",

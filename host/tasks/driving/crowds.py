@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -42,7 +41,9 @@ def crowd_measure_names(task: "DrivingTask", setup: Setup) -> list[str]:
     names = list(GROUP_MEASURES) if task.robots > 1 else []
     if all(arena.discs and arena.discs.count > 1 for arena in setup.arenas):
         names += [f"disc_{name}" for name in GROUP_MEASURES]
-    return names + (["caught", "catch_speed"] if setup.rivals else [])
+    if setup.rivals:
+        names += ["caught", "catch_speed"] if task.end_on_catch else ["caught"]
+    return names
 
 
 class CrowdSimulation(DrivingSimulation):
@@ -76,7 +77,7 @@ class CrowdSimulation(DrivingSimulation):
         """From now on the candidates play for `team`, and trials take turns among these rows."""
         self._opponents, self._team = opponents, team
 
-    @cached_property
+    @property
     def measure_names(self) -> tuple[str, ...]:
         """A robot's own measures are kept for the first team alone."""
         names = super().measure_names
