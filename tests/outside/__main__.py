@@ -1,7 +1,7 @@
 """khevo against ends that it did not write: python tests/outside [CHECK ...]
 
 It needs Linux, Debian's aseba, python3-enki2, dbus and iproute2, and PyPI's jeepney and
-thymiodirect. It runs in real time, for about 20 minutes, and exits with 1 if a check fails.
+thymiodirect. It runs in real time, for about 25 minutes, and exits with 1 if a check fails.
 """
 
 import argparse
