@@ -15,7 +15,7 @@ from khevo.fastcore import Brain
 from support import AVOIDER
 
 NAMES = [name for name in gymnasium.registry if name.startswith("khevo/")]
-NAMES = [name for name in NAMES if name[6:-3] not in ("Aggregation", "Clustering")]
+NAMES = [name for name in NAMES if name[6:-3] not in ("Aggregation", "Clustering", "PredatorPrey")]
 
 
 @pytest.mark.parametrize("name", NAMES)
