@@ -40,6 +40,7 @@ HIGHEST_READING, HIGHEST_SPEED = 8191, 1500  # well above any that a robot gives
 MARKER_ADDRESSES = range(1, 256)  # the guardian's is 0
 DESCRIBING_SECONDS = 5.0
 FEEDING_SECONDS = 0.12  # a little over a step, whose command feeds the watchdog too
+REFRESH_SECONDS = 0.12  # a little over the sensors' period
 VOLTS_PER_COUNT = 1 / 397.8
 
 
@@ -159,6 +160,7 @@ class Thymio(RadioDriver):
         if self._uploaded and self._watchdog.is_loaded(*await self._read_words(mark)):
             return
         await self._exchange(self._watchdog.upload())
+        await asyncio.sleep(REFRESH_SECONDS)  # an upload zeroes the readings too
         if not self._watchdog.is_loaded(*await self._read_words(mark)):
             raise BadReply("the Thymio did not take its watchdog")
         rebooted, self._uploaded = self._uploaded, True
