@@ -254,3 +254,29 @@ def test_a_damaged_table_is_read_or_refused_in_words(at, length, text):
     with contextlib.suppress(khevo.InputError):
         samples = parse_samples(TABLE[:at] + text + TABLE[at + length :], "table")
         assert np.isfinite(samples.readings).all() and len(samples.readings) == len(samples.gap_mm)
+
+
+def test_a_curve_that_the_model_cannot_express_is_not_taken_for_noise_or_a_floor():
+    """Its sensors lie deep in the body, and the profile that it is told does not say so."""
+    inside = [(12 * math.cos(rad), 12 * math.sin(rad)) for rad in np.radians(PAPER.direction_deg)]
+    curves = {"cone_power": (2,) * 8, "decay_per_mm": (0.06,) * 8, "range_mm": 90}
+    hidden = replace(PAPER, position_mm=tuple(inside), noise_floor=20, noise_peak=20, **curves)
+    found = calibrated(hidden, changes={"arena.name": "box", "arena.start": [300, 60, 0]}).profile
+    assert_close(found, hidden, noise_floor=4, noise_peak=14, floor=11)
+
+
+class Lopsided(Robot):
+    """Half its sensors' cones are cut short on one side, as real ones may be."""
+
+    def read(self, quantity):
+        values = super().read(quantity)
+        if quantity == "proximity":
+            values[::2] = [
+                round(own * (0.6 if other > 300 else 1))
+                for own, other in zip(values[::2], values[1::2], strict=True)
+            ]
+        return values
+
+
+def test_lopsided_sensors_are_not_taken_for_a_corner():
+    assert measured(firmware_for(Lopsided(experiment().arena, PAPER))).robot_seconds < 40

@@ -16,6 +16,7 @@ WORST_WHEEL_BASE = 0.15
 WORST_ERROR = 0.08  # RMS, beyond the noise, as a share of the full scale
 FLANK_DEG, FEWEST_PASSING_STEPS = 40, 3
 WORST_FLANK, WORST_BEND = 0.02, 0.03  # of the full scale
+BEND_OF_LEVEL = 0.08
 WORST_CUT_FLANK = 0.06  # sensors that are cut off leave only a few flank readings to judge by
 DEVIATIONS = 4.5  # by which noise alone could hardly move a mean
 WRONG_KIND = "if the robot is not of the kind that robot.profile names, set that"
@@ -64,7 +65,8 @@ def check_flanks(errors: Reals, bearing_rad: Reals, robot: Profile) -> None:
     )
     if not (len(left) and len(right)):
         return  # out of range
-    chance = DEVIATIONS * robot.noise_floor * np.sqrt(1 / len(left) + 1 / len(right))
+    scatter = max(robot.noise_floor, min(left.std(), right.std()))  # real cones are lopsided
+    chance = DEVIATIONS * scatter * np.sqrt(1 / len(left) + 1 / len(right))
     worst = WORST_CUT_FLANK if is_cut_off(robot) else WORST_FLANK
     if abs(left.mean() - right.mean()) > max(worst * robot.full_scale, chance):
         raise Doubt("the robot sees a corner, or something else beside the wall")
@@ -81,5 +83,7 @@ def check_straightness(errors: Reals, readings: Reals, along_mm: Reals, robot: P
     level = readings[:, facing].mean(axis=0) / robot.full_scale
     noise = robot.noise_floor + (robot.noise_peak - robot.noise_floor) * level
     chance = DEVIATIONS * noise * np.sqrt(1 / outer.sum() + 1 / (~outer).sum())
-    if (np.abs(bend) > np.maximum(WORST_BEND * robot.full_scale, chance)).any():
+    if (
+        np.abs(bend) > np.maximum((WORST_BEND + BEND_OF_LEVEL * level) * robot.full_scale, chance)
+    ).any():
         raise Doubt("the wall bends or ends beside the robot")

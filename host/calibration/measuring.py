@@ -11,7 +11,6 @@ from ..base.validation import validate
 from ..experiments.catalogue import PROFILES
 from ..tasks import Robot
 from ..tether import Rig
-from ..tether.winding import has_true_counters
 from .doubt import Doubt
 from .fitting import SENSOR_KEYS, Calibration, fit_survey
 from .survey import Survey, Surveyor, placing
@@ -77,7 +76,7 @@ async def _driven(rig: Rig, attempt: Callable[[], Awaitable[Survey]]) -> Survey:
     rig.loop.groups = {
         "speed",
         "proximity",
-        *(["counters"] if has_true_counters(rig.profile) else []),
+        *(["counters"] if rig.profile.pulse_mm else []),  # even an e-puck's: a late step shows
     }
     try:
         survey = await rig.persist(attempt)

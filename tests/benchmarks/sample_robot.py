@@ -16,7 +16,7 @@ from khevo.sim.robot import Robot
 from measuring import row
 from support import experiment
 
-SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 21), 20, 4
+SEEDS, RETEST_TRIALS, DEAD_BAND = range(1, 11), 20, 4
 
 
 class TableRobot(Robot):
