@@ -15,7 +15,11 @@ from measuring import row
 from support import ROOT
 
 FOLDER = ROOT / "docs" / "figures"
-GALLERY = "corridor", "lamp", "phototaxis-best", "discrimination", "t-maze", "homing", "kheperax"
+GALLERY = (
+    *("corridor", "salomon-constrained", "lamp", "line"),
+    *("phototaxis-best", "discrimination", "t-maze", "homing"),
+    *("kheperax", "aggregation", "clustering", "predator-prey"),
+)
 GALLERY_INCHES, GALLERY_DPI = 9.4, 110
 README_STEPS, README_PIXELS = 130, 360
 OF_SALOMONS_REPORT = {"corridor": "1-curves", "ga": "2-curves", "champions": "1-champions"}
@@ -32,7 +36,7 @@ def figures():
         gallery = trails_figure([(name, champion.scene()) for name, champion in champions.items()])
         gallery.savefig("tasks.png", dpi=GALLERY_DPI)
     with Image.open("tasks.png") as picture:
-        few = picture.convert("RGB").quantize(64, Image.Quantize.MAXCOVERAGE, kmeans=2)
+        few = picture.convert("RGB").quantize(160, Image.Quantize.MAXCOVERAGE, kmeans=2)
         few.save(FOLDER / "tasks.png", optimize=True)
     scene = champions["corridor"].scene()
     beginning = scene.with_poses(scene.poses[:README_STEPS], scene.trace)
