@@ -13,7 +13,7 @@ from bench import wired
 from khevo.fastcore import RecoveryState
 from khevo.host.runs.session import begin
 from khevo.host.tether import Attendant, Rig, run_tethered
-from khevo.host.tether.contacts import _lost_rad
+from khevo.host.tether.contacts import ContactEstimator, Motion, _lost_rad
 from khevo.sim import pose_from_degrees
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import firmware_for
@@ -134,3 +134,10 @@ def test_a_run_whose_robot_skids_is_saved_with_its_contacts():
 def test_a_skid_on_a_blind_flank_leaves_the_count_a_number():
     blind = np.full(4, np.nan)
     assert _lost_rad(np.ones(3, bool), np.full(3, 0.1), blind) == 0
+
+
+def test_a_late_command_beside_a_wall_is_no_contact():
+    """The wheels were told to reverse, and had got only a third of the way."""
+    near = np.array([[20, 90, 20, 0, 0, 0, 0, 0], [60, 300, 60, 30, 0, 0, 0, 0]], float)
+    motion = Motion(np.array([[39.0, 38], [28, 2]]), near, np.array([[15.0, -40], [0, 0]]))
+    assert not ContactEstimator(experiment().robot).estimate(motion).touching.any()

@@ -33,7 +33,7 @@ STILL_SHARE = 0.03  # of the full scale, beyond the noise
 BLOCKED, BLOCKED_RAD, SLIDING, SLIDING_GAP = 0.4, 0.8, 5, 0.33
 TOUCHING, LEAVING, CLOSE = 0.01, 0.04, 0.08  # beyond the gap at which it seems to touch
 NOSING_STEP = 0.1  # nor can it close on a near surface for a whole range, in ten steps or more
-SLIPPING = 0.3
+SLIPPING, NEVER_STALLING = 0.3, 0.9
 REMEMBERED_STEPS = 200
 
 
@@ -71,6 +71,10 @@ class ContactEstimator:
         head_on, still = np.sign(expected) * ahead > HEAD_ON_COSINE, near & self._is_still(motion)
 
         shortfall = self._shortfall(motion, expected)
+        # A command that came late leaves the speed somewhere between the last and the expected.
+        before = np.append(measured[0], expected[:-1])
+        lagging = (measured[1:] - before) * (expected - measured[1:]) > 0
+        shortfall = np.where(lagging, np.minimum(shortfall, SURELY), shortfall)
         # With nothing in view, as on a blind flank, one step might be a garbled reply.
         shortfall = np.where(near, shortfall, np.minimum(shortfall, np.append(0, shortfall[:-1])))
         blocked = _stretches(
@@ -109,7 +113,7 @@ class ContactEstimator:
 
     def _shortfall(self, motion: Motion, expected: Reals) -> Reals:
         """Of the forward speed, as a multiple of what free wheels may show."""
-        if self._robot.speeds == "echoed":
+        if self._robot.speeds == "echoed" or self._robot.slip > NEVER_STALLING:
             return np.zeros(len(expected))
         change = np.abs(np.diff(expected, prepend=motion.speeds[0].mean()))
         size = np.abs(motion.commands[:-1]).mean(axis=1)
