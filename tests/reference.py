@@ -97,3 +97,18 @@ def free_drive(robot, commands):
             x += (left_mm + right_mm) / 2 * np.cos(heading)
             y += (left_mm + right_mm) / 2 * np.sin(heading)
     return np.array(poses)
+
+
+def ray(arena, pose, place, direction_deg, length):
+    """The distance from a sensor to the first surface along its axis, or its length."""
+    x, y, cos, sin = np.asarray(pose, float)
+    origin = np.array([x + place[0] * cos - place[1] * sin, y + place[0] * sin + place[1] * cos])
+    angle = np.arctan2(sin, cos) + np.radians(direction_deg)
+    axis, hits = np.array([np.cos(angle), np.sin(angle)]), [length]
+    for *ends, radius in arena.surfaces:
+        a, b = np.reshape(ends, (2, 2))
+        if radius and abs(aside := cross(axis, a - origin)) < radius:
+            hits.append((a - origin) @ axis - np.sqrt(radius**2 - aside**2))
+        elif segments_cross(origin, origin + length * axis, a, b):
+            hits.append(cross(a - origin, b - a) / cross(axis, b - a))
+    return min(hit for hit in hits if hit >= 0)

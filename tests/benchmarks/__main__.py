@@ -18,6 +18,7 @@ PARTS = {
     **dict.fromkeys(("period", "stopping", "endurance"), "tether"),
     **dict.fromkeys(("mazes", "novelty"), "mazes"),
     **dict.fromkeys(("crowds", "crowd_speed", "swarms", "contests"), "crowds"),
+    **dict.fromkeys(("clean_driving", "tasks"), "quality"),
     "twin": "twin",
     "policies": "policies",
     "contacts": "contacts",

@@ -8,6 +8,7 @@ import gymnasium
 import numpy as np
 
 import khevo.gym  # noqa: F401 (registers the environments)
+from khevo.fastcore import Brain
 from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
@@ -132,7 +133,7 @@ def _wire_speed():
     async def trial():
         async with cabled(make_firmware(e)) as (robot, _):
             began, rig = time.perf_counter(), Rig(robot, e, Attendant(print))
-            await rig.trial(e.network, np.full(18, 0.1, np.float32), e.task.rules(), 1)
+            await rig.trial(lambda: Brain(e.network, [0.1] * 18).think, rig.rules(), 1)
             return e.task.steps / (time.perf_counter() - began)
 
     return run_in_virtual_time(trial())
