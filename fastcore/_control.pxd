@@ -18,6 +18,7 @@ cdef struct Control:
     Row command[2]
     Row step_fitness
     Row fitness
+    Row backing
     int32_t steps[LANES]
     int32_t poor_steps[LANES]
     int32_t running[LANES]
@@ -27,7 +28,7 @@ cdef struct Control:
 
 
 cdef inline void begin_trial(Control* control, int lane, uint64_t key) noexcept nogil:
-    control.fitness.lane[lane] = 0
+    control.fitness.lane[lane] = control.backing.lane[lane] = 0
     control.steps[lane] = control.poor_steps[lane] = control.braked[lane] = 0
     control.running[lane] = 1
     control.key_low[lane] = <uint32_t>key
@@ -96,10 +97,13 @@ cdef inline void add_fitness(
 cdef inline void guard(
     Control* control, const Readings* readings, const Rules* rules
 ) noexcept nogil:
-    """Brake and end the trial where a wall is too near, or would be after this command."""
+    """Brake and end the trial where a wall is too near, or would be after this command.
+
+    Robots see little behind them, so it also brakes one that backs far.
+    """
     cdef Row forward, danger
     cdef Watch watch
-    cdef float slack = rules.guard_slack, closeness
+    cdef float slack = rules.guard_slack, most_backing = rules.most_backing, closeness, backing
     cdef int32_t braked
     cdef int lane, sensor
 
@@ -115,7 +119,9 @@ cdef inline void guard(
             closeness *= power_of_two(at_least(forward.lane[lane] * watch.growth - slack, 0))
             danger.lane[lane] = most(danger.lane[lane], closeness)
     for lane in range(LANES):
-        braked = danger.lane[lane] >= <float>1
+        backing = control.backing.lane[lane] - forward.lane[lane]
+        control.backing.lane[lane] = backing = choose(forward.lane[lane] < <float>0, backing, 0)
+        braked = (danger.lane[lane] >= <float>1) | (backing > most_backing)
         control.braked[lane] = braked
         control.running[lane] &= not braked
         control.command[0].lane[lane] = choose(braked, 0, control.command[0].lane[lane])

@@ -60,6 +60,7 @@ cdef struct Rules:
     Input inputs[MAX_READINGS]
     bint guarded
     float guard_slack
+    float most_backing  # the sum of its speeds over steps in a row in reverse
     Watch watches[MAX_INFRARED]
 
 cdef enum:  # the way that a sensor faces; Sector in rules.py

@@ -31,6 +31,7 @@ class Guard(NamedTuple):
     limits: tuple[float, ...]  # the reading to brake at; infinite for a dead sensor
     growths: tuple[float, ...]  # log2 of the factor by which a step at unit speed raises a reading
     slack: float  # so much of that growth is let pass
+    most_backing: float  # the sum of its speeds over steps in a row in reverse
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _packed_rules(rules: TrialRules) -> PackedRules:
         {"reading": each.reading, "factor": 1 / each.divisor, "offset": each.offset}
         for each in rules.inputs
     ]
-    guard = rules.guard or Guard((), (), (), 0)
+    guard = rules.guard or Guard((), (), (), 0, 0)
     watches = [
         {"floor": floor, "per_count": 1 / (limit - floor), "growth": growth}
         for floor, limit, growth in zip(guard.floors, guard.limits, guard.growths, strict=True)
@@ -91,6 +92,7 @@ def _packed_rules(rules: TrialRules) -> PackedRules:
             "inputs": padded(inputs, MAX_READINGS, ("reading", "factor", "offset")),
             "guarded": rules.guard is not None,
             "guard_slack": guard.slack,
+            "most_backing": guard.most_backing,
             "watches": padded(watches, MAX_INFRARED, ("floor", "per_count", "growth")),
         }
     )

@@ -193,6 +193,26 @@ cdef inline void fit_outline(const Model* model, const Body* body, Nearby* nearb
             slot.gap_mm.lane[lane] += radius_mm - reach_mm.lane[lane]
 
 
+cdef inline void undo_if_wedged(const Nearby* nearby, Stride* stride, Body* body) noexcept nogil:
+    """Between two walls no push may free a corner that has swung into one. Then it cannot swing."""
+    cdef float allowed_mm = scaled(skin_mm(), 0.5)
+    cdef int32_t wedged[LANES]
+    cdef const Neighbour* slot
+    cdef int lane, index
+    for lane in range(LANES):
+        wedged[lane] = False
+    for index in range(nearby.count):
+        slot = &nearby.slots[index]
+        for lane in range(LANES):
+            wedged[lane] |= approach_mm(slot, &stride.move, lane) > slot.gap_mm.lane[lane] + allowed_mm
+    for lane in range(LANES):
+        if wedged[lane]:
+            stride.move.x.lane[lane] = stride.move.y.lane[lane] = 0
+            body.cos.lane[lane] = stride.first_heading[0].lane[lane]
+            body.sin.lane[lane] = stride.first_heading[1].lane[lane]
+            body.held.lane[lane] = 1
+
+
 cdef inline void skid(
     const Model* model, Body* body, const Row* travel_mm, const Row* first_heading
 ) noexcept nogil:
@@ -207,6 +227,7 @@ cdef inline void skid(
             scaled(left_mm + right_mm, 0.5) - body.forward_mm.lane[lane]
         )
         skids = (body.held.lane[lane] > <float>0) & (left_mm * right_mm > <float>0)
+        skids &= model.outline_count == 0  # an outline's place was found for its whole turn
         kept = affine(body.held.lane[lane], -slip, 1)
         half_turn = body.half_turn.lane[lane] * kept
         cos, sin = cosine(half_turn), sine_over_angle(half_turn) * half_turn
@@ -278,8 +299,11 @@ cdef inline void meet_surfaces(
         fit_outline(model, body, nearby)
     if model.freezes:
         freeze(nearby, &stride.move, body, stride.first_heading)
-    elif resolve_contact(nearby, &stride.move, body) and model.slip:
-        skid(model, body, stride.travel_mm, stride.first_heading)
+    elif resolve_contact(nearby, &stride.move, body):
+        if model.outline_count:
+            undo_if_wedged(nearby, stride, body)
+        if model.slip:
+            skid(model, body, stride.travel_mm, stride.first_heading)
 
 
 cdef inline void shift(Body* body, const Move* move) noexcept nogil:

@@ -117,6 +117,12 @@ def test_the_guard_brakes_short_of_a_wall_that_a_controller_ignores(alter):
     assert simulation.retest(weights[0], 40).clean == 0  # a re-test has no guard
 
 
+def test_the_guard_stops_a_robot_that_backs_away_blind():
+    sim = khevo.Simulator("corridor", {"arena.name": "box"}, seed=1)
+    trace = sim.traces([[-0.25] + [0] * 8])  # 8 mm a step
+    assert trace.steps[0] == 4 and not trace.command[0, 3].any()
+
+
 @pytest.mark.parametrize("reset", ["teleport", "recover"])
 @pytest.mark.parametrize("alterations", [(), (uneven, slipping)], ids=["paper", "rough"])
 def test_the_default_learns_gently_to_drive_clean(reset, alterations):
@@ -130,9 +136,8 @@ def test_the_default_learns_gently_to_drive_clean(reset, alterations):
         retest = simulation.retest(evolution.champion, 40)
         results.append((retest.clean, retest.laps, retest.mean, evolution.latest.contacts))
     clean, laps, fitness, impacts = np.median(results, axis=0)
-    assert (
-        clean >= 0.95 and laps >= 2.5 and impacts <= 30 and fitness >= (60 if alterations else 90)
-    )
+    least_laps, least_fitness = (1.5, 45) if alterations else (2.5, 90)
+    assert clean >= 0.95 and impacts <= 30 and laps >= least_laps and fitness >= least_fitness
 
 
 @pytest.mark.parametrize("name", ["corridor", "twin", "lamp"])

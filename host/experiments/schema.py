@@ -200,6 +200,11 @@ class Experiment(Settings, frozen=True):
         A champion that was evolved with teleports or in several arenas can still be tried on one.
         """
         task = self.task.on_a_port()
+        if self.robot and (self.robot.protocol == "none" or not self.robot.infrared_count):
+            raise InputError(
+                f"the robot {self.robot.profile} is not one that a port can lead to, so it runs "
+                "only offline"
+            )
         if task.is_crowded(self.setup):
             raise InputError(f"{SEVERAL_BODIES}, so rivals and discs run only offline")
         if evolving and getattr(self.task, "reset", None) == "teleport":

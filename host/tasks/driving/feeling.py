@@ -21,8 +21,9 @@ from .creeping import CREEP_MM, FAINT, Command, Creep
 OPEN, TOUCHING = 220 / 1023, 700 / 1023  # for a robot that has felt nothing; floors reach 180
 # Shares of what a sensor read at the guard's distance.
 BRAKING, FELT_OPEN, FELT_ROOMY = 0.9, 0.25, 0.6
-GROWTH_PER_MM = 0.07  # of a reading, as a wall comes nearer: the guard's guess, on any robot
-SLACK_MM = 4  # the guard lets a step end this far inside its distance
+GROWTH_PER_MM = 0.08  # of a reading, as a wall comes nearer: the guard's guess, on any robot
+SLACK_MM = 2  # the guard lets a step end this far inside its distance
+BACKING_MM = 30  # and the robot back so far
 
 FLOOR_PERCENTILE = 20  # of a spin's readings: the lowest would be mostly noise
 DEAD_SHARE = 0.15  # of what the other sensors make of the wall
@@ -46,7 +47,8 @@ class WallReadings(NamedTuple):
         doublings_per_mm = GROWTH_PER_MM / math.log(2)
         growths = np.cos(np.radians(robot.layout_deg)) * robot.step_mm(period_ms) * doublings_per_mm
         limits = self.at_share(robot, BRAKING)
-        return Guard(self.floors, limits, tuple(growths.tolist()), SLACK_MM * doublings_per_mm)
+        slack, backing = SLACK_MM * doublings_per_mm, BACKING_MM / robot.step_mm(period_ms)
+        return Guard(self.floors, limits, tuple(growths.tolist()), slack, backing)
 
 
 def recovery_plan(robot: Profile, felt: WallReadings | None) -> RecoveryPlan:
@@ -89,6 +91,7 @@ class Feeling:
         yield from self._creep_to_wall()
         if not self.found_wall:
             return
+        yield 0, 0  # or the wheels would lose some of the way back in slowing down
         yield from self._roll((-1, -1), self._gap_mm, CREEP_MM / self._step_mm * 1.5)
         headings_rad, seen = yield from self._spin(-math.tau, self._robot.manoeuvre_speed * 0.6)
         self._floors = np.minimum(self._floors, np.percentile(seen, FLOOR_PERCENTILE, axis=0))
