@@ -6,9 +6,11 @@ All robots sense and think, and then all bodies move. Built once per instruction
 from cpython.mem cimport PyMem_RawFree
 from libc.stdint cimport int32_t, uint64_t
 
-from ..fastcore._control cimport control_step
+import numpy as np
+
+from ..fastcore._control cimport add_fitness, control_step, feed_network, obey
 from ..fastcore._lanes cimport (
-    LANES, Row, aligned_rows, allocate, at_least, at_most, from_zero_to, most, sqrtf,
+    LANES, Row, aligned_rows, allocate, at_least, at_most, from_zero_to, most, sqrtf, within,
 )
 from ..fastcore._network cimport load_network, value_rows
 from ..fastcore._packed cimport PackedRules, PackedShape, Rules, Shape
@@ -56,7 +58,8 @@ cdef class Arenas:
     cdef Row caught
     cdef Row scatter[2]  # the robots' and the discs' dispersion, each step's weighted by its number
     cdef int32_t busy[LANES]
-    cdef int robots, value_stride
+    cdef int robots, value_stride, channels, start_width
+    cdef int steered  # so many robots, the first ones, leave their thinking to a Fleet's caller
     cdef float longest_move_mm
     cdef list memory
 
@@ -68,6 +71,38 @@ cdef class Arenas:
         cdef void* memory = allocate(size)
         self.memory.append(<size_t>memory)
         return aligned_rows(memory)
+
+    cdef int set_up(
+        self, teams, World disc_world, int disc_count, Py_ssize_t most_pairs, Py_ssize_t jobs
+    ) except -1:
+        """The caller keeps `teams` and `disc_world` alive."""
+        cdef const float[:, ::1] genomes
+        cdef Side* side
+        cdef int which, bodies = 0
+        cdef bint fits = 1 <= len(teams) <= 2 and teams[0][0] > 0
+        for which in range(SIDES if fits else 0):
+            side = &self.sides[which]
+            side.first = bodies
+            if which < len(teams):
+                count, world, network, rules, genomes = teams[which]
+                side.count, side.model = count, &(<World?>world).model
+                side.shape = &(<PackedShape?>network).fields
+                side.rules = &(<PackedRules?>rules).fields
+                side.genomes, side.channels = &genomes[0, 0], channel_count(side.rules)
+                side.period = plan_interval(side.model, side.model.period_ms, side.model.delay_ms)
+                fits &= genomes.shape[0] == jobs and genomes.shape[1] == side.shape.weight_count
+                fits &= side.shape.inputs == side.rules.input_count
+            elif which == DISCS and disc_world is not None:
+                side.count, side.model, side.channels = disc_count, &disc_world.model, 2
+                side.rules = self.sides[0].rules
+            fits &= not side.count or side.model.spot_count == self.sides[0].model.spot_count
+            bodies, self.channels = bodies + side.count, self.channels + side.count * side.channels
+        if not fits:
+            raise ValueError("the teams do not fit together")
+        self.start_width = 4 + 3 * self.sides[0].model.spot_count
+        self.lay_out()
+        self.pairs.listed = <Pair*>self.take(LANES * most_pairs * sizeof(Pair))
+        return 0
 
     cdef int lay_out(self) except -1:
         """Once `sides` are filled in."""
@@ -129,15 +164,19 @@ cdef class Arenas:
             look_around(side.model, &block.body, self.nearby)
             add_bodies(&self.crowd, number, side.model.reach_mm, self.busy, self.masks, self.nearby)
             sense(side.model, side.rules, &block.body, self.nearby, &block.readings)
-            control_step(
-                &block.control,
-                &block.readings,
-                side.rules,
-                side.shape,
-                side.weights,
-                self.values + number * self.value_stride,
-            )
-            add_sums(&block.sums, &block.control, &block.readings, side.rules)
+            if number < self.steered:
+                feed_network(&block.readings, side.rules, self.values + number * self.value_stride)
+                add_fitness(&block.control, &block.readings, side.rules)
+            else:
+                control_step(
+                    &block.control,
+                    &block.readings,
+                    side.rules,
+                    side.shape,
+                    side.weights,
+                    self.values + number * self.value_stride,
+                )
+                add_sums(&block.sums, &block.control, &block.readings, side.rules)
             observe(side.model, side.rules, block, True)
         for number in range(self.robots, self.crowd.count):
             self.blocks[number].tally.x = self.crowd.x[number]
@@ -233,6 +272,14 @@ cdef class Arenas:
                 copy_rows(&block.body.y, 1, used_lanes, out + stride, 0)
             out += side.channels * stride
 
+    cdef void tell(self, int lane, float* own, float* shared, Py_ssize_t jobs) noexcept nogil:
+        """One trial's tallies so far, among those of so many jobs."""
+        cdef int number
+        shared[0] = self.caught.lane[lane]
+        shared[jobs], shared[2 * jobs] = self.scatter[0].lane[lane], self.scatter[1].lane[lane]
+        for number in range(self.crowd.count):
+            report(&self.blocks[number], lane, own + number * jobs, self.crowd.count * jobs)
+
     cdef bint goes_on(self, int lane, bint end_on_catch) noexcept nogil:
         """A trial ends with that of any of its robots."""
         cdef int number
@@ -282,43 +329,24 @@ def run_trials(
     float[:, :, ::1] trace,
 ):
     cdef Arenas arenas = Arenas()
-    cdef Py_ssize_t jobs = keys.shape[0], job, next_job = 0, first = 0, channels = 0
-    cdef const float[:, ::1] genomes
-    cdef Side* side
-    cdef int which, bodies = 0
-    cdef bint fits = 1 <= len(teams) <= 2 and teams[0][0] > 0, recording = trace is not None
-    for which in range(SIDES if fits else 0):
-        side = &arenas.sides[which]
-        side.first = bodies
-        if which < len(teams):
-            count, world, network, rules, genomes = teams[which]
-            side.count, side.model = count, &(<World?>world).model
-            side.shape, side.rules = &(<PackedShape?>network).fields, &(<PackedRules?>rules).fields
-            side.genomes, side.channels = &genomes[0, 0], channel_count(side.rules)
-            side.period = plan_interval(side.model, side.model.period_ms, side.model.delay_ms)
-            fits &= genomes.shape[0] == jobs and genomes.shape[1] == side.shape.weight_count
-            fits &= side.shape.inputs == side.rules.input_count
-        elif which == DISCS and disc_world is not None:
-            side.count, side.model, side.channels = disc_count, &disc_world.model, 2
-            side.rules = arenas.sides[0].rules
-        fits &= not side.count or starts.shape[2] == 4 + 3 * side.model.spot_count
-        bodies, channels = bodies + side.count, channels + side.count * side.channels
+    cdef Py_ssize_t jobs = keys.shape[0], job, next_job = 0, first = 0
+    cdef bint recording = trace is not None
+    arenas.set_up(teams, disc_world, disc_count, most_pairs, jobs)
+    cdef int bodies = arenas.crowd.count
     if not (
-        fits
-        and starts.shape[1] == bodies
+        starts.shape[1] == bodies
+        and starts.shape[2] == arenas.start_width
         and jobs == start_of.shape[0] == steps.shape[0]
         and 0 <= min(start_of) <= max(start_of) < starts.shape[0]
         and tuple(tallies.shape)[:3] == (TALLIES, bodies, jobs)
         and tuple(arena_tallies.shape)[:2] == (ARENA_TALLIES, jobs)
-        and (not recording or tuple(trace.shape)[:3] == (channels, arenas.sides[0].rules.steps, jobs))
+        and (not recording or tuple(trace.shape)[:3] == (arenas.channels, arenas.sides[0].rules.steps, jobs))
     ):
         raise ValueError("the arrays' shapes do not agree")
-    arenas.lay_out()
-    arenas.pairs.listed = <Pair*>arenas.take(LANES * most_pairs * sizeof(Pair))
 
     cdef Py_ssize_t job_in[LANES]
     cdef Py_ssize_t stride = arenas.sides[0].rules.steps * jobs
-    cdef int lane, number, step = 0, busy = 0, used_lanes = 0
+    cdef int lane, step = 0, busy = 0, used_lanes = 0
     with nogil:
         while busy or next_job < jobs:
             # A free lane takes the next trial at once. In a trace, though, all keep in step.
@@ -343,8 +371,126 @@ def run_trials(
                 if arenas.busy[lane] and not arenas.goes_on(lane, end_on_catch):
                     job, arenas.busy[lane], busy = job_in[lane], False, busy - 1
                     steps[job] = arenas.blocks[0].control.steps[lane]
-                    arena_tallies[0, job] = arenas.caught.lane[lane]
-                    arena_tallies[1, job] = arenas.scatter[0].lane[lane]
-                    arena_tallies[2, job] = arenas.scatter[1].lane[lane]
-                    for number in range(bodies):
-                        report(&arenas.blocks[number], lane, &tallies[0, number, job], bodies * jobs)
+                    arenas.tell(lane, &tallies[0, 0, job], &arena_tallies[0, job], jobs)
+
+
+cdef class Fleet:
+    cdef list groups  # of Arenas
+    cdef object held  # what they point into
+    cdef Py_ssize_t count
+    cdef bint end_on_catch
+    cdef readonly object state
+    cdef readonly object inputs
+    cdef readonly object running
+
+    def __cinit__(
+        self,
+        teams,
+        World disc_world,
+        int disc_count,
+        Py_ssize_t most_pairs,
+        bint end_on_catch,
+        Py_ssize_t count,
+    ):
+        if count < 1:
+            raise ValueError("a fleet needs at least one arena")
+        self.held, self.count, self.end_on_catch = (tuple(teams), disc_world), count, end_on_catch
+        self.groups = [Arenas() for _ in range(0, count, LANES)]
+        cdef Arenas arenas = None
+        for arenas in self.groups:
+            arenas.set_up(self.held[0], disc_world, disc_count, most_pairs, count)
+            arenas.steered = arenas.sides[0].count
+        self.state = np.zeros((arenas.channels, count), np.float32)
+        shape = arenas.steered, arenas.sides[0].rules.input_count, count
+        self.inputs, self.running = np.zeros(shape, np.float32), np.zeros(count, bool)
+
+    def place(
+        self,
+        const Py_ssize_t[::1] numbers not None,
+        const float[:, :, ::1] starts not None,
+        const uint64_t[::1] keys not None,
+    ):
+        cdef Arenas arenas = self.groups[0]
+        cdef Py_ssize_t row, job
+        if (
+            not numbers.shape[0] == starts.shape[0] == keys.shape[0]
+            or starts.shape[1] != arenas.crowd.count
+            or starts.shape[2] != arenas.start_width
+        ):
+            raise ValueError("the arrays' shapes do not agree")
+        for row in range(numbers.shape[0]):
+            job = numbers[row]
+            if not 0 <= job < self.count:
+                raise IndexError(f"no arena {job}")
+            arenas = self.groups[job // LANES]
+            arenas.begin(job % LANES, job, &starts[row, 0, 0], starts.shape[2], keys[row])
+
+    def sense(self):
+        cdef float[:, ::1] state = self.state
+        cdef float[:, :, ::1] inputs = self.inputs
+        cdef Arenas arenas
+        cdef Py_ssize_t first = 0
+        cdef int number, used_lanes
+        for arenas in self.groups:
+            used_lanes = min(self.count - first, <Py_ssize_t>LANES)
+            arenas.sense_and_think()
+            arenas.record(used_lanes, &state[0, first], self.count, False)
+            for number in range(arenas.steered):
+                copy_rows(
+                    arenas.values + number * arenas.value_stride,
+                    inputs.shape[1],
+                    used_lanes,
+                    &inputs[number, 0, first],
+                    self.count,
+                )
+            first += LANES
+        self.refresh_running()
+
+    def steer(self, const float[:, :, ::1] drives not None):
+        if tuple(drives.shape)[:3] != (self.count, len(self.inputs), 2):
+            raise ValueError("expected a left and a right value for each robot of each arena")
+        cdef float[:, ::1] state = self.state
+        cdef Arenas arenas
+        cdef Block* block
+        cdef Py_ssize_t first = 0
+        cdef int number, lane, wheel, used_lanes
+        for arenas in self.groups:
+            used_lanes = min(self.count - first, <Py_ssize_t>LANES)
+            for number in range(arenas.steered):
+                block = &arenas.blocks[number]
+                for lane in range(used_lanes):
+                    for wheel in range(2):
+                        block.control.command[wheel].lane[lane] = within(
+                            drives[first + lane, number, wheel], 1
+                        )
+                obey(&block.control, &block.readings, arenas.sides[0].rules, block.control.command)
+                add_sums(&block.sums, &block.control, &block.readings, arenas.sides[0].rules)
+            arenas.record(used_lanes, &state[0, first], self.count, False)
+            arenas.move()
+            arenas.record(used_lanes, &state[0, first], self.count, True)
+            first += LANES
+        self.refresh_running()
+
+    def tallies(self):
+        cdef Arenas arenas = self.groups[0]
+        own = np.empty((TALLIES, arenas.crowd.count, self.count), np.float32)
+        shared = np.empty((ARENA_TALLIES, self.count), np.float32)
+        steps = np.empty(self.count, np.int32)
+        cdef float[:, :, ::1] own_view = own
+        cdef float[:, ::1] shared_view = shared
+        cdef int32_t[::1] steps_view = steps
+        cdef Py_ssize_t job
+        for job in range(self.count):
+            arenas = self.groups[job // LANES]
+            arenas.tell(job % LANES, &own_view[0, 0, job], &shared_view[0, job], self.count)
+            steps_view[job] = arenas.blocks[0].control.steps[job % LANES]
+        return own, shared, steps
+
+    cdef int refresh_running(self) except -1:
+        cdef unsigned char[::1] running = self.running
+        cdef Arenas arenas
+        cdef Py_ssize_t job
+        for job in range(self.count):
+            arenas = self.groups[job // LANES]
+            running[job] = arenas.goes_on(job % LANES, self.end_on_catch)
+        return 0

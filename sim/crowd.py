@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..fastcore import Network, TrialRules, derive_key, uniforms
+from ..fastcore import Network, TrialRules, Wiring, derive_key, uniforms
 from ._world import World
 from .arena import Arena, Box, Pose, pose_from_degrees
 from .batch import TALLIES
@@ -140,19 +140,8 @@ class CrowdBatch:
             data = np.empty(
                 (rows + 2 * self.disc_count, self.teams[0].rules.steps, jobs), np.float32
             )
-        farthest_mm = (
-            2 * (max(self._radii_mm) + max(t.world.longest_move_mm for t in self.teams)) + 1
-        )
-        neighbours = min(bodies, _most_within(farthest_mm, min(self._radii_mm)))
         kernel.run_trials(
-            [
-                (team.size, team.world, team.network.shape, team.rules.pack(), rows)
-                for team, rows in zip(self.teams, weights, strict=True)
-            ],
-            self.discs,
-            self.disc_count,
-            bodies * neighbours // 2 + 1,
-            self.end_on_catch,
+            *self._terms([team.network for team in self.teams], weights),
             starts,
             start_of,
             keys,
@@ -161,9 +150,31 @@ class CrowdBatch:
             steps,
             data,
         )
-        return tallies, arena_tallies, steps, None if data is None else self._trace(data, steps)
+        return tallies, arena_tallies, steps, None if data is None else self.trace(data, steps)
 
-    def _trace(self, data: Floats, steps: NDArray[np.int32]) -> Trace:
+    def fleet(self, rivals_weights: Floats) -> "kernel.Fleet":
+        """An arena for each row, whose first team the caller steers."""
+        count, unused = len(rivals_weights), Network(Wiring.SHORTCUT, self.teams[0].network.inputs)
+        networks = [unused, *(team.network for team in self.teams[1:])]
+        weights = [np.zeros((count, unused.weight_count), np.float32), rivals_weights]
+        return kernel.Fleet(*self._terms(networks, weights[: len(networks)]), count)
+
+    def _terms(
+        self, networks: Sequence[Network], weights: Sequence[Floats]
+    ) -> tuple[list[Any], World | None, int, int, bool]:
+        """The first arguments of the kernel."""
+        farthest_mm = (
+            2 * (max(self._radii_mm) + max(t.world.longest_move_mm for t in self.teams)) + 1
+        )
+        neighbours = min(self.body_count, _most_within(farthest_mm, min(self._radii_mm)))
+        teams = [
+            (team.size, team.world, network.shape, team.rules.pack(), rows)
+            for team, network, rows in zip(self.teams, networks, weights, strict=True)
+        ]
+        most_pairs = self.body_count * neighbours // 2 + 1
+        return teams, self.discs, self.disc_count, most_pairs, self.end_on_catch
+
+    def trace(self, data: Floats, steps: NDArray[np.int32]) -> Trace:
         """The kernel records body after body, and a trace holds quantity after quantity."""
         rows: dict[str, NDArray[np.intp]] = {}
         first = 0

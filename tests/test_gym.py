@@ -15,12 +15,19 @@ from khevo.fastcore import Brain
 from support import AVOIDER
 
 NAMES = [name for name in gymnasium.registry if name.startswith("khevo/")]
-NAMES = [name for name in NAMES if name[6:-3] not in ("Aggregation", "Clustering", "PredatorPrey")]
+
+
+def rivals_of(experiment):
+    run = khevo.evolve(experiment, {"stop.generations": 1, "retest_trials": 0})
+    khevo.export(run, "json", "rivals.json", team="rivals")
+    return "rivals.json"
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_gymnasium_accepts_every_built_in_experiment(name):
-    env = gymnasium.make(name, render_mode="rgb_array").unwrapped
+    experiment = gymnasium.spec(name).kwargs["experiment"]
+    changes = {"rivals.weights": rivals_of(experiment)} if experiment == "predator-prey" else {}
+    env = gymnasium.make(name, changes=changes, render_mode="rgb_array").unwrapped
     with warnings.catch_warnings(action="error"):
         check_env(env)
     assert copy.deepcopy(env).observation_space == env.observation_space
@@ -81,6 +88,26 @@ def test_a_trials_rewards_add_up_to_its_fitness(name):
     assert rewards.sum() == pytest.approx(task.score(measures), rel=1e-4, abs=1e-6)
     assert is_over == (len(rewards) < task.steps) == (name in ("Discrimination", "Homing"))
     assert rewards.any() or name == "Discrimination"
+
+
+@pytest.mark.parametrize("name", ["aggregation", "clustering"])
+def test_a_team_is_paid_what_its_own_trace_says(name):
+    def gauci(trace):
+        places = trace.pose[..., :2] if name == "aggregation" else trace.discs
+        scatter = ((places - places.mean(axis=2, keepdims=True)) ** 2).sum(axis=(2, 3))
+        return -np.average(scatter, axis=1, weights=np.arange(200) + 1) / diameter_mm**2
+
+    def circle(seen):
+        return np.where(seen[:, :1] > 0, (1, -1), (-0.7, -1))
+
+    robot = khevo.Simulator(name).experiment.robot
+    diameter_mm = robot.diameter_mm if name == "aggregation" else 100
+    own, judged = (
+        one_trial(gymnasium.make(f"khevo/{name.title()}-v0", changes=changes, fitness=f), circle)
+        for changes, f in zip([{"task.steps": 200}] * 2, (None, gauci), strict=True)
+    )
+    assert own[0].sum() == pytest.approx(judged[0][-1], rel=5e-3) and own[0][1:].any()
+    assert own[2]["success"] == 0
 
 
 def test_kheperax_pays_exactly_what_its_batch_pays():

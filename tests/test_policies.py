@@ -55,6 +55,7 @@ def in_a_new_process():
         ("kheperax", {"task.steps": 80}),
         ("t-maze", {"task.trials": 3}),
         ("homing", {"task.trials": 2}),
+        ("clustering", {"task.trials": 3, "task.steps": 40}),
         ("phototaxis", {"task.trials": 3, "task.steps": 80}),
     ],
 )

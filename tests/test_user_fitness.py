@@ -89,6 +89,13 @@ def test_a_pose_based_fitness_is_refused_on_a_port(cli):
     assert "only offline" in said.err
 
 
+@pytest.mark.parametrize("profile", ["paper", "epuck"])
+def test_the_lamp_example_pays_any_robot_a_share_of_each_step(profile):
+    simulator = khevo.Simulator("lamp", {"robot.profile": profile}, seed=1)
+    fitness = simulator.evaluate(np.random.default_rng(1).normal(0, 1, (50, simulator.layout.size)))
+    assert fitness.min() > -1 and 1 < fitness.max() < simulator.experiment.task.steps
+
+
 def test_the_lamp_example_finds_its_lamp():
     run = khevo.evolve("lamp", seed=1)
     simulator = khevo.Simulator("lamp", {"controller.symmetric": False}, seed=1)

@@ -55,7 +55,10 @@ class RobotEnv(gymnasium.Env[Floats, Floats], EzPickle):
         self._episodes = episodes = Episodes(experiment, changes, fitness, 1)
         self.metadata = self.metadata | {"render_fps": episodes.steps_per_second}
         self.observation_space = Box(episodes.stepper.low, episodes.stepper.high)
-        self.action_space, self.render_mode = Box(-1, 1, (2,)), _checked(render_mode)
+        self.action_space, self.render_mode = (
+            Box(-1, 1, episodes.stepper.action_shape),
+            _checked(render_mode),
+        )
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Floats, Info]:
         super().reset(seed=seed)
@@ -63,7 +66,7 @@ class RobotEnv(gymnasium.Env[Floats, Floats], EzPickle):
 
     def step(self, action: Floats) -> tuple[Floats, float, bool, bool, Info]:
         _require_reset(self._episodes)
-        seen, rewards, is_over, out_of_time, measures = self._episodes.step(action, (2,), None)
+        seen, rewards, is_over, out_of_time, measures = self._episodes.step(action, (), None)
         info: Info = {name: float(values[0]) for name, values in measures.items()}
         return seen[0], float(rewards[0]), bool(is_over[0]), bool(out_of_time[0]), info
 
@@ -98,7 +101,7 @@ class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]], EzPickle):
         self._episodes = episodes = Episodes(experiment, changes, fitness, num_envs, limit)
         self.metadata = self.metadata | {"render_fps": episodes.steps_per_second}
         self.single_observation_space = Box(episodes.stepper.low, episodes.stepper.high)
-        self.single_action_space = Box(-1, 1, (2,))
+        self.single_action_space = Box(-1, 1, episodes.stepper.action_shape)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -113,7 +116,7 @@ class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]], EzPickle):
     def step(self, actions: Floats) -> tuple[Floats, Floats, Flags, Flags, Info]:
         _require_reset(self._episodes)
         seen, rewards, is_over, out_of_time, measures = self._episodes.step(
-            actions, (self.num_envs, 2), self.np_random
+            actions, (self.num_envs,), self.np_random
         )
         masks = {f"_{name}": is_over | out_of_time for name in measures}
         return seen, rewards, is_over, out_of_time, {**measures, **masks}

@@ -60,8 +60,9 @@ class Arena:
         plan = self.plan
         (left, bottom), (right, top) = plan.bounds_mm
         walls = len(plan.surfaces) - len(plan.cylinders)
+        size = f"{right - left:g} x {top - bottom:g} mm" if walls else "an open plane"
         return printable(
-            f"{plan.name}: {right - left:g} x {top - bottom:g} mm. Walls {walls}, cylinders "
+            f"{plan.name}: {size}. Walls {walls}, cylinders "
             f"{len(plan.cylinders)}, lights {len(plan.lights)}, starts {len(plan.starts)}."
         )
 

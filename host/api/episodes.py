@@ -27,7 +27,7 @@ class Episodes:
     ) -> None:
         found = overlays(changes, fitness=fitness)
         idle.refuse(found, ["seed"], "on an environment, which takes it as reset(seed=...)")
-        experiment = experiment_with(source, found)
+        experiment = experiment_with(source, found, seed=0)
         experiment.simulation()  # for its checks
         self.stepper = experiment.task.stepper(experiment.setup, count)
         idle.refuse(found, IDLE + self.stepper.IDLE_KEYS, "on an environment")
@@ -48,16 +48,17 @@ class Episodes:
         return self.stepper.observe()[0]
 
     def step(
-        self, actions: ArrayLike, shape: tuple[int, ...], rng: np.random.Generator | None
+        self, actions: ArrayLike, count: tuple[int, ...], rng: np.random.Generator | None
     ) -> tuple[Floats, Floats, Flags, Flags, Measures]:
         """With `rng`, robots whose trials ended in the last step begin anew instead.
 
         There are measures only in a step in which some trial ends.
         """
-        drive = np.ascontiguousarray(actions, np.float32)
+        drive, each = np.ascontiguousarray(actions, np.float32), self.stepper.action_shape
+        shape = *count, *each
         if drive.shape != shape or not np.isfinite(drive).all():
             raise ValueError(f"actions must be finite numbers of shape {shape}; got {drive.shape}")
-        state = self.stepper.advance(drive.reshape(-1, 2))
+        state = self.stepper.advance(drive.reshape(-1, *each))
         if self._judge:
             self._judge.record(state, self._steps)
         self._steps += 1

@@ -174,7 +174,9 @@ class Experiment(Settings, frozen=True):
 
     def load_fitness(self, on_a_port: bool = False) -> UserFitness | None:
         """The experiment's own fitness function, if it has one. This runs the user's file."""
-        fitness = UserFitness(self.task.fitness) if self.task.fitness else None
+        fitness = (
+            UserFitness(self.task.fitness).for_robot(self.robot) if self.task.fitness else None
+        )
         if fitness and on_a_port and self.robot:
             task = self.task.on_a_port()
             fitness.check_on_the_wire(task.steps, task.channels(self.robot, on_a_port=True))
@@ -190,6 +192,7 @@ class Experiment(Settings, frozen=True):
                 assert isinstance(simulation, CrowdSimulation)
                 simulation.meet(written.network.checked_weights([self.rivals.weights]), RIVALS)
                 return simulation
+            fitness = fitness and fitness.for_robot(self.robot)
             return self.task.simulation(self.setup, fitness, threads)
         except ValueError as error:
             raise InputError(f"{self.name}: {error}") from None

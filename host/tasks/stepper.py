@@ -1,5 +1,6 @@
 """Simulated robots that an outside learner steps, on the same kernels as the batch."""
 
+import math
 from abc import ABC, abstractmethod
 from typing import ClassVar
 
@@ -7,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...sim import Trace
-from ...sim.trace import Channels, Floats, channel_count
+from ...sim.trace import Floats
 from ..base.errors import InputError
 from ..base.limits import MAX_RECORDED_STEPS
 from .measures import Measures
@@ -25,7 +26,8 @@ class Stepper(ABC):
 
     low: Floats  # the bounds of one robot's observation
     high: Floats
-    channels: Channels
+    action_shape: tuple[int, ...] = (2,)
+    state_size: int  # the rows of a trace
     most_steps: int  # in a trial
 
     @abstractmethod
@@ -34,9 +36,9 @@ class Stepper(ABC):
 
     @abstractmethod
     def advance(self, drive: Floats) -> Floats:
-        """One step, at (robots, 2) shares of the top speed. Returns it as a trace would hold it.
+        """One step, by an action for each robot. Returns the step for `trace` to take.
 
-        That is (channels, robots), and good until the next call of any method.
+        That is (state_size, robots), and good until the next call of any method.
         """
 
     @abstractmethod
@@ -51,22 +53,22 @@ class Stepper(ABC):
     def scene(self, robot: int) -> Scene:
         """Where it was last observed."""
 
-    def drawn(self, robots: Robots) -> dict[str, Floats]:
-        """What their trials drew, for a trace."""
-        return {}
+    @abstractmethod
+    def trace(self, data: Floats, steps: NDArray[np.int32], robots: Robots) -> Trace:
+        """Of these robots' trials, from their steps as (state_size, steps, robots)."""
 
 
 class Judge:
     """Records a stepper's trials, so that a user's function can score each at its end."""
 
     def __init__(self, stepper: Stepper, fitness: UserFitness, count: int) -> None:
-        if count * stepper.most_steps > MAX_RECORDED_STEPS:
+        if count * stepper.most_steps * math.prod(stepper.action_shape[:-1]) > MAX_RECORDED_STEPS:
             raise InputError(
                 f"a fitness function needs its trials recorded, and the limit is "
                 f"{MAX_RECORDED_STEPS:,} steps; ask for fewer robots or shorter trials"
             )
         self._stepper, self._fitness, self._everyone = stepper, fitness, np.arange(count)
-        shape = channel_count(stepper.channels), stepper.most_steps, count
+        shape = stepper.state_size, stepper.most_steps, count
         self._data = np.zeros(shape, np.float32)
 
     def record(self, state: Floats, steps: NDArray[np.int32]) -> None:
@@ -74,7 +76,6 @@ class Judge:
         self._data[:, np.minimum(steps, self._stepper.most_steps - 1), self._everyone] = state
 
     def scores(self, robots: Robots, steps: NDArray[np.int32]) -> dict[str, Floats]:
-        data, stepper = self._data.take(robots, axis=2), self._stepper
-        trace = Trace(data, steps[robots], stepper.channels, stepper.drawn(robots))
-        data[:, ~trace.running.T] = 0
+        trace = self._stepper.trace(self._data.take(robots, axis=2), steps[robots], robots)
+        trace.data[:, ~trace.running.T] = 0
         return self._fitness(trace)

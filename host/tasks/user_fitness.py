@@ -3,13 +3,15 @@
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...sim import Trace
+from ...sim import Profile, Trace
 from ...sim.trace import Channels, NotRecordedError, channel_count
 from ..base.errors import InputError, KhevoError
 from ..base.given import MARK, explained, given, label_of
@@ -18,7 +20,7 @@ from .function_digest import function_digest
 from .lamp import drive_to_lamp, seek_lamp
 from .user_modules import UserModules, load_named
 
-SHIPPED = {"lamp": seek_lamp, "lamp-forward": drive_to_lamp}
+SHIPPED: dict[str, Callable[..., Any]] = {"lamp": seek_lamp, "lamp-forward": drive_to_lamp}
 LARGEST_FITNESS = 1e30
 FAILED = "the fitness function"  # how the message of its failure begins
 
@@ -52,6 +54,14 @@ class UserFitness:
     def is_given(self) -> bool:
         """As an object, by a program."""
         return self._path is None and MARK in self.reference
+
+    def for_robot(self, robot: Profile | None) -> "UserFitness":
+        """A shipped function goes by the scales of the robot's sensors."""
+        if self._path or self.is_given:
+            return self
+        fitted = copy(self)
+        fitted._function = partial(self._function, robot=robot)  # type: ignore[call-arg]
+        return fitted
 
     def _load(self) -> Callable[[Trace], Any]:
         if self.is_given:

@@ -15,12 +15,14 @@ from ....sim.trace import Floats
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION, Stream
 from ...controllers import Weights
+from ...controllers.policy import PolicyNetwork
 from ..scene import MovingBody, Scene
 from ..simulation import Order, TrialGroup, in_runs
 from ..task import Setup
 from ..user_fitness import UserFitness
 from .groups import dispersion, largest_cluster
 from .measuring import ROW_OF, Values
+from .policy import PolicyCrowdBatch
 from .scenes import arena_scene
 from .simulation import DrivingSimulation, noise_key
 
@@ -71,11 +73,18 @@ class CrowdSimulation(DrivingSimulation):
             }
         self._discs = {world: self._disc_world(world) for world in self.worlds}
         for world in self.worlds:  # refuses now what the kernel could not hold
-            self._batch(world, RETEST_GENERATION)
+            self.crowd_batch(world, RETEST_GENERATION)
 
     def meet(self, opponents: Weights, team: int) -> None:
         """From now on the candidates play for `team`, and trials take turns among these rows."""
         self._opponents, self._team = opponents, team
+
+    @property
+    def opponents(self) -> Weights:
+        """Without rivals, one empty row."""
+        if self._rivals and not len(self._opponents):
+            raise InputError(NO_OPPONENTS)
+        return self._opponents if self._rivals else np.zeros((1, 0), np.float32)
 
     @property
     def measure_names(self) -> tuple[str, ...]:
@@ -96,13 +105,14 @@ class CrowdSimulation(DrivingSimulation):
         longest_mm = max(each.longest_move_mm for each in worlds)
         return disc_world(world.arena, discs.radius_mm, longest_mm, self.task.period_ms)
 
-    def _batch(self, world: World, generation: int) -> CrowdBatch:
+    def crowd_batch(self, world: World, generation: int) -> CrowdBatch:
         ours = Team(
             self.task.robots, world, self.setup.network, self.rules(generation), self.channels
         )
         teams = (ours, self._rivals[world]) if self._rivals else (ours,)
         count = world.arena.discs.count if world.arena.discs else 0
-        return CrowdBatch(teams, self._discs[world], count, self.task.end_on_catch)
+        kind = PolicyCrowdBatch if isinstance(ours.network, PolicyNetwork) else CrowdBatch
+        return kind(teams, self._discs[world], count, self.task.end_on_catch)
 
     def poses(self, generation: int, trials: int, trial: int, layout: Layout) -> list[Pose]:
         """Of each body: the team, its rivals, the discs."""
@@ -133,8 +143,6 @@ class CrowdSimulation(DrivingSimulation):
         return [layout.pose, *drawn[0], *fixed, *(pose for rest in drawn[1:] for pose in rest)]
 
     def trial_groups(self, generation: int, trials: int) -> list[TrialGroup]:
-        if self._rivals and not len(self._opponents):
-            raise InputError(NO_OPPONENTS)
         by_world: dict[World, list[int]] = {}
         for trial in range(trials):
             by_world.setdefault(self._world_of[self.turn(generation, trials, trial)], []).append(
@@ -142,7 +150,7 @@ class CrowdSimulation(DrivingSimulation):
             )
         groups = []
         for world, every in by_world.items():
-            batch = self._batch(world, generation)
+            batch = self.crowd_batch(world, generation)
             for part in in_runs(every, max(self.task.steps * batch.body_count // LANES, 1)):
                 layouts = {trial: self.layout(generation, trials, trial) for trial in part}
                 groups.append(self._crowd_group(batch, generation, layouts, trials))
@@ -161,7 +169,7 @@ class CrowdSimulation(DrivingSimulation):
             np.float32,
         )
         trial_keys = [noise_key(self.setup.seed, generation, trial) for trial in layouts]
-        opponents, team = self._opponents, self._team
+        opponents, team = self.opponents, self._team
 
         def run(order: Order) -> Trials:
             individuals = range(order.first_individual, order.first_individual + len(order.weights))
@@ -173,7 +181,7 @@ class CrowdSimulation(DrivingSimulation):
                 weights.insert(1 - team, met)
             own, shared, steps, trace = batch.run(weights, starts, start_of, keys, order.record)
             needed = self.task.needs(order.measures)
-            flat = self._measures(needed, batch, own, shared, steps, starts[start_of])
+            flat = self.crowd_measures(needed, batch, own, shared, steps, starts[start_of])
             measures = {name: values.reshape(-1, count) for name, values in flat.items()}
             if trace is not None:
                 drawn = as_arrays(list(layouts.values()), arena).items()
@@ -182,7 +190,7 @@ class CrowdSimulation(DrivingSimulation):
 
         return TrialGroup(list(layouts), batch.teams[0].rules.steps * batch.body_count, run)
 
-    def _measures(
+    def crowd_measures(
         self,
         needed: Collection[str],
         batch: CrowdBatch,

@@ -1,5 +1,6 @@
 """Trials in an arena whose thinking is done by a user's policy, a step at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from ....fastcore import derive_key
 from ....sim import DrivingBatch, Trace, kernels
 from ....sim.batch import TALLIES
+from ....sim.crowd import CrowdBatch
 from ....sim.trace import Floats, channel_count
 from ...controllers.policy import Actor, PolicyNetwork, in_batches
 
@@ -68,3 +70,37 @@ def _drive(
             ended = np.flatnonzero(going & ~fleet.running)
             tallies[:, ended], poses[ended] = fleet.tallies()[:, ended], fleet.poses()[ended]
             going[ended], left = False, int(still)
+
+
+@dataclass(frozen=True)
+class PolicyCrowdBatch(CrowdBatch):
+    """Each robot of the first team is a row of the policy's batch, with its team's genome."""
+
+    def run(
+        self,
+        weights: Sequence[Floats],
+        starts: Floats,
+        start_of: NDArray[np.intp],
+        keys: NDArray[np.uint64],
+        record: bool = False,
+    ) -> tuple[Floats, Floats, NDArray[np.int32], Trace | None]:
+        team, jobs = self.teams[0], len(keys)
+        assert isinstance(team.network, PolicyNetwork)
+        fleet = self.fleet(weights[-1])
+        fleet.place(np.arange(jobs), starts[start_of], keys)
+        results, going, step = fleet.tallies(), np.ones(jobs, bool), 0
+        data = np.zeros((len(fleet.state), team.rules.steps * record, jobs), np.float32)
+        with (code := team.network.needed_code()).running():
+            actor = Actor(code, weights[0].repeat(team.size, axis=0))
+            while going.any():
+                fleet.sense()
+                inputs = np.moveaxis(fleet.inputs, 2, 0).reshape(jobs * team.size, -1)
+                fleet.steer(actor(inputs).reshape(jobs, team.size, 2))
+                if record:
+                    data[:, step] = fleet.state
+                step += 1
+                if (ended := going & ~fleet.running).any():
+                    for kept, now in zip(results, fleet.tallies(), strict=True):
+                        kept[..., ended] = now[..., ended]
+                    going &= ~ended
+        return *results, self.trace(data, results[2]) if record else None

@@ -18,6 +18,9 @@ def arena_scene(arena: Arena, robot: Profile, layout: Layout | None = None) -> S
     layout = layout or next(turns_of(arena, robot.radius_mm)).draw(0)
     (left, bottom), (right, top) = arena.bounds_mm
     margin = robot.radius_mm if not arena.walls or left == right or bottom == top else 0
+    if not arena.walls and (region := arena.start_region):  # an open plane
+        left, bottom = min(left, region[0]), min(bottom, region[1])
+        right, top = max(right, region[2]), max(top, region[3])
     cylinders = [Circle(*disc).outline for disc in (*arena.cylinders, *layout.cylinders)]
     return replace(
         _robot_scene(((left - margin, bottom - margin), (right + margin, top + margin)), robot),

@@ -151,11 +151,13 @@ class DrivingSimulation(Simulation):
         steps: NDArray[np.int32],
         trace: Trace | None,
     ) -> Trials:
-        if self.task.success:
-            reached = (measures[name] >= least for name, least in self.task.success.items())
-            measures["success"] = np.all(list(reached), axis=0)
+        measures = self.with_success(measures)
         given = {name: measures[name] for name in order.measures if name in self._can_give}
         return Trials({"fitness": self.task.score(measures)} | given, steps, trace)
+
+    def with_success(self, measures: dict[str, Values]) -> dict[str, Values]:
+        reached = [measures[name] >= least for name, least in self.task.success.items()]
+        return measures | {"success": np.all(reached, axis=0)} if reached else measures
 
     def tallied(
         self, tallies: Floats, steps: NDArray[np.int32], starts: Floats, arena: Arena

@@ -3,21 +3,39 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ....fastcore import derive_key
-from ....sim import kernels
+from ....sim import Trace, World, kernels
 from ....sim.layouts import as_arrays
-from ....sim.trace import Floats
+from ....sim.trace import Floats, channel_count
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION
 from ..measures import Measures
 from ..scene import Scene
 from ..stepper import Flags, Robots, Stepper
-from .measuring import Tallied
 from .scenes import arena_scene
 from .simulation import DrivingSimulation
 
 SPEED_HEADROOM = 2  # a wheel's gain and its rounding can take it past the top speed
+# Further steps for the kernel, so that it senses after the last move and is still not out of time.
+OBSERVED_LAST_MOVE = 2
+
+
+def only_world(simulation: DrivingSimulation) -> World:
+    if len(simulation.worlds) > 1:
+        raise InputError('an environment has one arena; add changes={"more_arenas": []}')
+    return simulation.worlds[0]
+
+
+def observation_bounds(simulation: DrivingSimulation) -> Floats:
+    """The lowest and the highest of one robot's inputs and speeds."""
+    ends = [
+        sorted(group.offset + limit / group.divisor for limit in group.limits)
+        for group in simulation.task.input_groups(simulation.robot)
+        for _ in group.readings
+    ]
+    return np.array(ends + [[-SPEED_HEADROOM, SPEED_HEADROOM]] * 2, np.float32).T
 
 
 class DrivingStepper(Stepper):
@@ -29,26 +47,19 @@ class DrivingStepper(Stepper):
     IDLE_KEYS = ("task.trials",)
 
     def __init__(self, simulation: DrivingSimulation, count: int) -> None:
-        task, robot = simulation.task, simulation.robot
-        if len(simulation.worlds) > 1:
-            raise InputError('an environment has one arena; add changes={"more_arenas": []}')
-        self._simulation, self._arena = simulation, simulation.worlds[0].arena
+        task, world = simulation.task, only_world(simulation)
+        self._simulation, self._arena = simulation, world.arena
+        self.state_size = channel_count(simulation.channels)
         self.channels, self.most_steps = simulation.channels, task.steps
-        # The last move is observed too, and then the kernel ends only trials that are really over.
-        rules = replace(simulation.rules(RETEST_GENERATION), steps=task.steps + 2)
-        self._fleet = kernels.driving.Fleet(simulation.worlds[0], rules.pack(), count)
+        rules = replace(simulation.rules(RETEST_GENERATION), steps=task.steps + OBSERVED_LAST_MOVE)
+        self._fleet = kernels.driving.Fleet(world, rules.pack(), count)
         self._layouts = [simulation.layout(RETEST_GENERATION, 1, 0)] * count
         self._starts = np.tile(np.array(self._layouts[0].row(self._arena), np.float32), (count, 1))
         self._steps, self._paid = np.zeros(count, np.int32), np.zeros(count)
         self._is_salomons = task.reward in ({}, {"salomon": 1}) or (
             task.reward.keys() == {"salomon", "braked"} and task.reward["salomon"] == 1
         )
-        ends = [
-            sorted(group.offset + limit / group.divisor for limit in group.limits)
-            for group in task.input_groups(robot)
-            for _ in group.readings
-        ]
-        self.low, self.high = np.array(ends + [[-SPEED_HEADROOM, SPEED_HEADROOM]] * 2, np.float32).T
+        self.low, self.high = observation_bounds(simulation)
 
     def place(self, robots: Robots, rng: np.random.Generator) -> None:
         turns, keys = self._simulation.turns, rng.integers(2**63, size=len(robots))
@@ -74,21 +85,23 @@ class DrivingStepper(Stepper):
                 moved & (fleet.steps > self._steps)
             )
         else:
-            fitness = task.score(self._tallied().measures(task.reward)) * moved
+            fitness = task.score(self._measures(())) * moved
             rewards, self._paid = (fitness - self._paid).astype(np.float32), fitness
         return seen, rewards, is_over, (self._steps >= task.steps) & ~is_over
 
     def measures(self) -> Measures:
-        measures = self._tallied().measures(self._simulation.measure_names)
-        return {name: values.astype(float) for name, values in measures.items()}
+        measures = self._measures(names := self._simulation.measure_names)
+        return {name: measures[name].astype(float) for name in names if name in measures}
 
     def scene(self, robot: int) -> Scene:
         scene = arena_scene(self._arena, self._simulation.robot, self._layouts[robot])
         return scene.with_poses(self._fleet.state[self.channels["pose"], robot][None])
 
-    def drawn(self, robots: Robots) -> dict[str, Floats]:
-        return as_arrays([self._layouts[robot] for robot in robots], self._arena)
+    def trace(self, data: Floats, steps: NDArray[np.int32], robots: Robots) -> Trace:
+        drawn = as_arrays([self._layouts[robot] for robot in robots], self._arena)
+        return Trace(data, steps, self.channels, drawn)
 
-    def _tallied(self) -> Tallied:
-        tallies = self._fleet.tallies()
-        return self._simulation.tallied(tallies, self._steps, self._starts, self._arena)
+    def _measures(self, wanted: tuple[str, ...]) -> Measures:
+        simulation = self._simulation
+        tallied = simulation.tallied(self._fleet.tallies(), self._steps, self._starts, self._arena)
+        return simulation.with_success(tallied.measures(simulation.task.needs(wanted)))

@@ -22,6 +22,7 @@ from ...base.streams import RETEST_GENERATION
 from ...controllers import Terminals
 from ..task import MAX_STEPS, FitnessReference, Robot, Setup, Steps, Task, TrialCount
 from ..user_fitness import UserFitness
+from .crowd_stepper import CrowdStepper
 from .crowds import CrowdSimulation, crowd_measure_names
 from .feeling import WallReadings
 from .keys import GroupNames
@@ -216,9 +217,9 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
         kind = RecoveringSimulation if self.reset == "recover" else DrivingSimulation
         return kind(self, setup, fitness, threads)
 
-    def stepper(self, setup: Setup, count: int) -> DrivingStepper:
+    def stepper(self, setup: Setup, count: int) -> DrivingStepper | CrowdStepper:
         if self.is_crowded(setup):
-            raise InputError("an environment steps one robot alone, with no rivals and no discs")
+            return CrowdStepper(CrowdSimulation(self, setup, None, 1), count)
         return DrivingStepper(self.simulation(setup, None, 1), count)
 
     def on_a_port(self) -> "DrivingTask":

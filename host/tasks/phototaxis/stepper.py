@@ -1,10 +1,11 @@
 """The search for a light, a step at a time."""
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ....sim import kernels
+from ....sim import Trace, kernels
 from ....sim.phototaxis import CHANNELS, frevo_lights, make_starts, random_lights
-from ....sim.trace import Floats
+from ....sim.trace import Floats, channel_count
 from ..measures import Measures
 from ..scene import Scene
 from ..stepper import Flags, Robots, Stepper
@@ -15,7 +16,7 @@ class PhototaxisStepper(Stepper):
     """Observations are the two light inputs. The reward is the trial's fitness, at its end."""
 
     low, high = np.zeros(2, np.float32), np.ones(2, np.float32)
-    channels = CHANNELS
+    state_size = channel_count(CHANNELS)
 
     def __init__(self, simulation: PhototaxisSimulation, count: int) -> None:
         self._task, self.most_steps = simulation.task, simulation.task.steps + 1
@@ -49,6 +50,9 @@ class PhototaxisStepper(Stepper):
 
     def measures(self) -> Measures:
         return {"success": (self._kernel.ended & self._kernel.arrived).astype(float)}
+
+    def trace(self, data: Floats, steps: NDArray[np.int32], robots: Robots) -> Trace:
+        return Trace(data, steps, CHANNELS)
 
     def scene(self, robot: int) -> Scene:
         poses = self._kernel.state[CHANNELS["pose"], robot][None]
