@@ -1,4 +1,4 @@
-"""One robot in each lane, with its host: how its trial begins, is observed, recorded and reported."""
+"""One robot in each lane, with its host: how its trial is begun, observed and reported."""
 
 from libc.stdint cimport uint64_t
 
@@ -32,7 +32,9 @@ cdef inline void begin(
     begin_tally(&block.tally, &block.body, lane)
 
 
-cdef inline void observe(const Model* model, const Rules* rules, Block* block, bint thorough) noexcept nogil:
+cdef inline void observe(
+    const Model* model, const Rules* rules, Block* block, bint thorough
+) noexcept nogil:
     if thorough:
         observe_path(model, &block.body, &block.tally)
     observe_pose(model, rules, &block.body, &block.control, &block.tally)

@@ -144,8 +144,9 @@ cdef inline void find_nearest_points(Nearby* nearby, int first_slot) noexcept no
     """A slot's gap holds, so far, how far along its surface the nearest point lies."""
     cdef Neighbour* slot
     cdef int lane, index
-    cdef float one = 1, start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
-    for index in range(first_slot, nearby.count):  # in a loop of its own, roots and divisions overlap
+    cdef float start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
+    cdef float one = 1
+    for index in range(first_slot, nearby.count):  # apart, so that roots and divisions overlap
         slot = &nearby.slots[index]
         for lane in range(LANES):
             start_x, start_y = slot.start_x.lane[lane], slot.start_y.lane[lane]

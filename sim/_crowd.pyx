@@ -132,7 +132,7 @@ cdef class Arenas:
         self.nearby = <Nearby*>self.take(sizeof(Nearby))
         return 0
 
-    cdef void begin(
+    cdef void place(
         self, int lane, Py_ssize_t job, const float* starts, int width, uint64_t key
     ) noexcept nogil:
         cdef const Side* side
@@ -210,7 +210,8 @@ cdef class Arenas:
     cdef void move(self) noexcept nogil:
         cdef const Side* side
         cdef Block* block
-        cdef Py_ssize_t first = 0
+        cdef Stride* stride
+        cdef Py_ssize_t first = 0, count
         cdef int lane, number
         for number in range(self.crowd.count):
             side, block = &self.sides[self.crowd.side[number]], &self.blocks[number]
@@ -218,7 +219,8 @@ cdef class Arenas:
                 self.bumped[number].lane[lane] = 0
                 self.strides[number].move.x.lane[lane] = self.strides[number].move.y.lane[lane] = 0
             if number < self.robots:
-                roll(side.model, &block.body, block.control.command, side.period, &self.strides[number])
+                stride = &self.strides[number]
+                roll(side.model, &block.body, block.control.command, side.period, stride)
                 self.free_moves[number] = self.strides[number].move
 
         list_pairs(&self.crowd, 2 * self.longest_move_mm + 1, self.busy, self.masks, &self.pairs)
@@ -242,29 +244,31 @@ cdef class Arenas:
 
         first = 0
         for lane in range(LANES):
-            keep_apart(
-                self.pairs.listed + first, self.pairs.ends[lane] - first, lane, self.strides, self.bumped
-            )
+            count = self.pairs.ends[lane] - first
+            keep_apart(self.pairs.listed + first, count, lane, self.strides, self.bumped)
             first = self.pairs.ends[lane]
 
         for number in range(self.crowd.count):
             side, block = &self.sides[self.crowd.side[number]], &self.blocks[number]
             shift(&block.body, &self.strides[number].move)
             if number < self.robots:
-                feel_bumps(&block.body, &self.bumped[number], &self.free_moves[number], &self.strides[number].move)
+                stride = &self.strides[number]
+                feel_bumps(&block.body, &self.bumped[number], &self.free_moves[number], stride)
                 observe_move(side.rules, &block.body, &block.control, &block.tally)
                 for lane in range(LANES):
                     block.body.tick[lane] += side.model.period_ms // REFRESH_MS
 
-    cdef void record(self, int used_lanes, float* out, Py_ssize_t stride, bint moved) noexcept nogil:
+    cdef void trace(self, int used_lanes, float* out, Py_ssize_t stride, bint moved) noexcept nogil:
         """Body after body. A robot's last channel, its contact, is known only after the move."""
         cdef const Side* side
         cdef const Block* block
+        cdef Py_ssize_t last
         cdef int number
         for number in range(self.crowd.count):
             side, block = &self.sides[self.crowd.side[number]], &self.blocks[number]
             if number < self.robots and moved:
-                copy_rows(&block.body.touching, 1, used_lanes, out + (side.channels - 1) * stride, 0)
+                last = (side.channels - 1) * stride
+                copy_rows(&block.body.touching, 1, used_lanes, out + last, 0)
             elif number < self.robots:
                 record(block, side.rules.read, used_lanes, out, stride)
             elif not moved:
@@ -291,10 +295,11 @@ cdef class Arenas:
 
 cdef inline void limit_length(Move* move, float longest_mm) noexcept nogil:
     """Pushes may add up to more than the pairs and the grid were listed for."""
-    cdef float length_mm, share
+    cdef float x, y, length_mm, share
     cdef int lane
     for lane in range(LANES):
-        length_mm = sqrtf(move.x.lane[lane] * move.x.lane[lane] + move.y.lane[lane] * move.y.lane[lane])
+        x, y = move.x.lane[lane], move.y.lane[lane]
+        length_mm = sqrtf(x * x + y * y)
         share = at_most(longest_mm / at_least(length_mm, 1e-6), 1)
         move.x.lane[lane] *= share
         move.y.lane[lane] *= share
@@ -302,14 +307,16 @@ cdef inline void limit_length(Move* move, float longest_mm) noexcept nogil:
 
 
 cdef inline void feel_bumps(
-    Body* body, const Row* bumped, const Move* free, const Move* made
+    Body* body, const Row* bumped, const Move* free, const Stride* stride
 ) noexcept nogil:
     """Another body holds the wheels back as a wall does."""
+    cdef const Move* made = &stride.move
     cdef float one = 1, kept
     cdef int lane
     for lane in range(LANES):
         kept = made.x.lane[lane] * free.x.lane[lane] + made.y.lane[lane] * free.y.lane[lane]
-        kept = from_zero_to(kept / at_least(free.length.lane[lane] * free.length.lane[lane], 1e-9), 1)
+        kept /= at_least(free.length.lane[lane] * free.length.lane[lane], 1e-9)
+        kept = from_zero_to(kept, 1)
         body.held.lane[lane] = most(body.held.lane[lane], bumped.lane[lane] * (one - kept))
         body.touching.lane[lane] = most(body.touching.lane[lane], bumped.lane[lane])
 
@@ -340,7 +347,10 @@ def run_trials(
         and 0 <= min(start_of) <= max(start_of) < starts.shape[0]
         and tuple(tallies.shape)[:3] == (TALLIES, bodies, jobs)
         and tuple(arena_tallies.shape)[:2] == (ARENA_TALLIES, jobs)
-        and (not recording or tuple(trace.shape)[:3] == (arenas.channels, arenas.sides[0].rules.steps, jobs))
+        and (
+            not recording
+            or tuple(trace.shape)[:3] == (arenas.channels, arenas.sides[0].rules.steps, jobs)
+        )
     ):
         raise ValueError("the arrays' shapes do not agree")
 
@@ -355,16 +365,18 @@ def run_trials(
                 for lane in range(LANES):
                     if not arenas.busy[lane] and next_job < jobs:
                         job = job_in[lane] = next_job
-                        arenas.begin(lane, job, &starts[start_of[job], 0, 0], starts.shape[2], keys[job])
+                        arenas.place(
+                            lane, job, &starts[start_of[job], 0, 0], starts.shape[2], keys[job]
+                        )
                         next_job, busy = next_job + 1, busy + 1
                 used_lanes = busy
 
             arenas.sense_and_think()
             if recording:
-                arenas.record(used_lanes, &trace[0, step, first], stride, False)
+                arenas.trace(used_lanes, &trace[0, step, first], stride, False)
             arenas.move()
             if recording:
-                arenas.record(used_lanes, &trace[0, step, first], stride, True)
+                arenas.trace(used_lanes, &trace[0, step, first], stride, True)
             step += 1
 
             for lane in range(LANES):
@@ -423,7 +435,7 @@ cdef class Fleet:
             if not 0 <= job < self.count:
                 raise IndexError(f"no arena {job}")
             arenas = self.groups[job // LANES]
-            arenas.begin(job % LANES, job, &starts[row, 0, 0], starts.shape[2], keys[row])
+            arenas.place(job % LANES, job, &starts[row, 0, 0], starts.shape[2], keys[row])
 
     def sense(self):
         cdef float[:, ::1] state = self.state
@@ -434,7 +446,7 @@ cdef class Fleet:
         for arenas in self.groups:
             used_lanes = min(self.count - first, <Py_ssize_t>LANES)
             arenas.sense_and_think()
-            arenas.record(used_lanes, &state[0, first], self.count, False)
+            arenas.trace(used_lanes, &state[0, first], self.count, False)
             for number in range(arenas.steered):
                 copy_rows(
                     arenas.values + number * arenas.value_stride,
@@ -465,9 +477,9 @@ cdef class Fleet:
                         )
                 obey(&block.control, &block.readings, arenas.sides[0].rules, block.control.command)
                 add_sums(&block.sums, &block.control, &block.readings, arenas.sides[0].rules)
-            arenas.record(used_lanes, &state[0, first], self.count, False)
+            arenas.trace(used_lanes, &state[0, first], self.count, False)
             arenas.move()
-            arenas.record(used_lanes, &state[0, first], self.count, True)
+            arenas.trace(used_lanes, &state[0, first], self.count, True)
             first += LANES
         self.refresh_running()
 

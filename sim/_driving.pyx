@@ -63,12 +63,11 @@ cdef void settle(const Rules* rules, Block* block) noexcept nogil:
     Call it before the move: by then a robot that touched has also felt its bumpers.
     """
     cdef int lane, steps = rules.steps
-    cdef int32_t frozen
+    cdef int32_t frozen, skipped
     for lane in range(LANES):
         frozen = (block.body.touching.lane[lane] > <float>0) & block.control.running[lane]
-        block.sums.effort[lane] += (
-            <double>(frozen * (steps - block.control.steps[lane])) * step_effort(&block.control, lane)
-        )
+        skipped = frozen * (steps - block.control.steps[lane])
+        block.sums.effort[lane] += <double>skipped * step_effort(&block.control, lane)
         block.control.running[lane] &= not frozen
 
 
@@ -174,9 +173,9 @@ def run_trials(
 def recover(
     World world not None, PackedPlan plan not None, float[::1] pose not None, uint64_t key
 ):
-    if pose.shape[0] != 4 + 3 * world.model.spot_count or plan.fields.count != world.model.infrared_count:
-        raise ValueError("the pose or the plan does not fit")
     cdef const Model* model = &world.model
+    if pose.shape[0] != 4 + 3 * model.spot_count or plan.fields.count != model.infrared_count:
+        raise ValueError("the pose or the plan does not fit")
     cdef Interval period = plan_interval(model, model.period_ms, model.delay_ms)
     cdef Workspace work
     cdef Rules rules  # none: it reads its infrared sensors, and nothing ends the manoeuvre
@@ -306,7 +305,7 @@ cdef class Fleet:
         cdef const Model* model = &self.world.model
         cdef double[:, ::1] travel_mm = self.travel_mm
         cdef float[:, ::1] state = self.state
-        cdef Py_ssize_t last = state.shape[0] - 1
+        cdef Py_ssize_t last = state.shape[0] - 1, command = last - COMMAND_FROM_END
         cdef float limit = 1 if as_shares else self.world.top_speed
         cdef Py_ssize_t number, index, first
         cdef int lane, wheel, used_lanes
@@ -325,7 +324,7 @@ cdef class Fleet:
             look_around(model, &block.body, self.nearby)
             drive(model, &self.rules, block, self.nearby, interval)
             first, used_lanes = number * LANES, self.used_lanes(number)
-            copy_rows(block.control.command, 2, used_lanes, &state[last - COMMAND_FROM_END, first], self.count)
+            copy_rows(block.control.command, 2, used_lanes, &state[command, first], self.count)
             copy_rows(&block.body.touching, 1, used_lanes, &state[last, first], 0)
             for lane in range(self.used_lanes(number)):
                 index = number * LANES + lane

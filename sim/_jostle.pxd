@@ -63,7 +63,7 @@ cdef inline int take_lowest(uint32_t* bits) noexcept nogil:
 cdef inline void add_bodies(
     const Crowd* crowd, int number, float reach_mm, const int32_t* busy, Mask* masks, Nearby* nearby
 ) noexcept nogil:
-    """The bodies in reach join the nearby surfaces, as cylinders. A `reach_mm` below 0 adds none."""
+    """The bodies in reach join the nearby surfaces, as cylinders; none if it is below 0."""
     cdef int lane, word, other, index, each
     cdef Neighbour* slot
     cdef uint32_t bits

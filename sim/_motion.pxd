@@ -147,7 +147,7 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
 cdef inline void freeze(
     const Nearby* nearby, Move* move, Body* body, const Row* first_heading
 ) noexcept nogil:
-    """Kheperax's rule: any move is allowed, but a robot that overlaps a surface never moves again."""
+    """Kheperax's rule: any move is allowed, but one that ends in a surface is the last."""
     cdef Row gap_mm
     cdef bint frozen
     cdef int lane, index
@@ -186,16 +186,15 @@ cdef inline void fit_outline(const Model* model, const Body* body, Nearby* nearb
         for number in range(model.outline_count):
             corner = model.outline[number]
             for lane in range(LANES):
-                reach_mm.lane[lane] = most(
-                    reach_mm.lane[lane], corner.x * ahead.lane[lane] + corner.y * leftward.lane[lane]
-                )
+                x = corner.x * ahead.lane[lane] + corner.y * leftward.lane[lane]
+                reach_mm.lane[lane] = most(reach_mm.lane[lane], x)
         for lane in range(LANES):
             slot.gap_mm.lane[lane] += radius_mm - reach_mm.lane[lane]
 
 
 cdef inline void undo_if_wedged(const Nearby* nearby, Stride* stride, Body* body) noexcept nogil:
     """Between two walls no push may free a corner that has swung into one. Then it cannot swing."""
-    cdef float allowed_mm = scaled(skin_mm(), 0.5)
+    cdef float allowed_mm = scaled(skin_mm(), 0.5), room_mm
     cdef int32_t wedged[LANES]
     cdef const Neighbour* slot
     cdef int lane, index
@@ -204,7 +203,8 @@ cdef inline void undo_if_wedged(const Nearby* nearby, Stride* stride, Body* body
     for index in range(nearby.count):
         slot = &nearby.slots[index]
         for lane in range(LANES):
-            wedged[lane] |= approach_mm(slot, &stride.move, lane) > slot.gap_mm.lane[lane] + allowed_mm
+            room_mm = slot.gap_mm.lane[lane] + allowed_mm
+            wedged[lane] |= approach_mm(slot, &stride.move, lane) > room_mm
     for lane in range(LANES):
         if wedged[lane]:
             stride.move.x.lane[lane] = stride.move.y.lane[lane] = 0
@@ -216,7 +216,7 @@ cdef inline void undo_if_wedged(const Nearby* nearby, Stride* stride, Body* body
 cdef inline void skid(
     const Model* model, Body* body, const Row* travel_mm, const Row* first_heading
 ) noexcept nogil:
-    """Blocked wheels roll on by `slip`. Two that skid the same way pull alike, so lose their turn."""
+    """Blocked wheels roll on by `slip`. Two that skid the same way pull alike, so cannot turn."""
     cdef float slip = model.slip, left_mm, right_mm, kept, half_turn, cos, sin
     cdef Vector heading
     cdef bint skids

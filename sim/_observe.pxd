@@ -49,13 +49,14 @@ cdef inline void observe_pose(
     const Model* model, const Rules* rules, Body* body, Control* control, Tally* tally
 ) noexcept nogil:
     """Before a move: note where the robot is, and end the trial or its cue if the rules say so."""
-    cdef int32_t at_goal, ends_there = rules.end_at_goal, cue_steps = rules.cue_steps
+    cdef int32_t at_goal, trapped, ends_there = rules.end_at_goal, cue_steps = rules.cue_steps
     cdef int lane, light
     tally.x, tally.y = body.x, body.y
     for lane in range(LANES if model.first_light else 0):  # the goal and the trap come first
         at_goal = is_within(&body.spots[0], body, lane)
         tally.goal_steps.lane[lane] += choose(at_goal, 1, 0)
-        control.running[lane] &= not ((at_goal & ends_there) | is_within(&body.spots[1], body, lane))
+        trapped = is_within(&body.spots[1], body, lane)
+        control.running[lane] &= not ((at_goal & ends_there) | trapped)
     for lane in range(LANES if rules.battery_steps else 0):
         control.running[lane] &= body.charge.lane[lane] > <float>0
     for light in range(model.first_light, model.first_loose if cue_steps else 0):

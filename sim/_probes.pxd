@@ -11,7 +11,8 @@ from ..fastcore._random cimport PROBE_CHANNEL, at_tick, draw, triangular
 from ._body cimport DISCS, Body, Crowd, Nearby, Neighbour
 from ._sensors cimport Moments, nearest_count, sense_ambient, sense_proximity, sense_speeds
 from ._world cimport (
-    BATTERY, BEARING, BUMPER, DISC, FLOOR, GOAL, RAY, RIVAL, ROBOT, SIGHT, WALL, Model, Patch, Probe,
+    BATTERY, BEARING, BUMPER, DISC, FLOOR, GOAL, RAY, RIVAL, ROBOT, SIGHT, WALL,
+    Model, Patch, Probe,
 )
 
 cdef struct Mount:  # where a probe is and points, along the arena's axes, from the robot's centre
@@ -34,7 +35,7 @@ cdef inline void mount(const Probe* probe, const Body* body, Mount* at) noexcept
 cdef inline void cast_ray(
     const Model* model, const Mount* at, const Nearby* nearby, int count, Row* out
 ) noexcept nogil:
-    """The distance to the first of so many surfaces. A wall's very end counts, however it rounds."""
+    """The distance to the first of `count` surfaces. A wall's very end counts as a hit."""
     cdef float margin_mm = 0.001, zero = 0, far = 1e9, radius_mm = model.radius_mm
     cdef float x, y, ray_x, ray_y, first, second, hit, depth
     cdef const Neighbour* slot

@@ -180,9 +180,8 @@ cdef inline void sense_ambient(
     for number in range(count):
         next_noise(moments, AMBIENT_CHANNEL, number, &bits)
         for lane in range(LANES):
-            readings.sensor[count + number].lane[lane] = nearest_count(
-                affine(triangular(bits.lane[lane]), noise, dark / lit[number].lane[lane]), full_scale
-            )
+            x = affine(triangular(bits.lane[lane]), noise, dark / lit[number].lane[lane])
+            readings.sensor[count + number].lane[lane] = nearest_count(x, full_scale)
 
 
 cdef inline void sense_speeds(

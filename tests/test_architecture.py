@@ -23,6 +23,22 @@ RULES = {
     "host/algorithms": {"khevo.host.algorithms", "khevo.host.base", "numpy", "cma"},
 }
 SERIAL = {"host/link/ports.py": {"serial", "serial_asyncio"}}
+LAYERS = [
+    ["base"],
+    ["link", "algorithms", "storage"],
+    ["controllers"],
+    ["tasks"],
+    ["experiments"],
+    ["runs"],
+    ["tether"],
+    ["calibration"],
+    ["studies", "export"],
+    ["ui"],
+    ["report"],
+    ["api"],
+    ["cli", "_top"],
+]
+RANKS = {package: rank for rank, packages in enumerate(LAYERS) for package in packages}
 CYTHON = {"libc", "cpython"}
 
 
@@ -50,6 +66,28 @@ def test_each_part_imports_only_what_it_may(folder):
         allowed |= sys.stdlib_module_names | CYTHON
         for module in imports_of(path):
             assert any(f"{module}.".startswith(f"{root}.") for root in allowed), f"{path}: {module}"
+
+
+def test_each_package_of_the_host_imports_only_lower_ones():
+    """Imports inside functions count too, and so there can be no cycle."""
+    assert {path.name for path in ROOT.glob("host/*.py")} == {"__init__.py"}
+    assert {path.parent.name for path in ROOT.glob("host/*/__init__.py")} == RANKS.keys()
+    upward = [
+        f"{path.relative_to(ROOT)}: {module}"
+        for package, rank in RANKS.items()
+        for path in (ROOT / "host" / package).rglob("*.py")
+        for module in imports_of(path)
+        for other in re.findall(r"^khevo\.host\.(\w+)", module)
+        if other != package and RANKS[other] >= rank
+    ]
+    assert not upward
+
+
+def test_nothing_outside_the_tasks_asks_a_tasks_kind():
+    asking = r"isinstance\([^)]*Task\b|task\.name (==|!=|in |not in )"
+    paths = [p for p in ROOT.glob("host/**/*.py") if not p.is_relative_to(ROOT / "host/tasks")]
+    assert len(paths) > 100
+    assert not [path for path in paths if re.search(asking, path.read_text())]
 
 
 def test_every_data_file_goes_into_the_wheel():
