@@ -7,6 +7,9 @@ each hidden unit and then each output, its bias and then its incoming weights.
 from ._lanes cimport LANES, Row, affine, at_least, scaled, sigmoid, within
 from ._packed cimport RELU, SIGMOID, TANH, Layer, Shape
 
+cdef enum:
+    NARROW_LANES = 16  # a wider row is several vectors, which overlap of themselves
+
 
 cdef inline int value_rows(const Shape* shape) noexcept nogil:
     """Rows that `values` needs: a recurrent sweep builds its new state after the old."""
@@ -26,27 +29,58 @@ cdef inline const Row* weigh(
     return weights + count + 1
 
 
+cdef inline const Row* weigh_four(
+    const Row* weights, const Row* sources, int count, Row* totals
+) noexcept nogil:
+    """The same sums for four neurons. Each must wait for its last addition, so they take turns."""
+    cdef Row first = weights[0], second = weights[count + 1]
+    cdef Row third = weights[2 * (count + 1)], fourth = weights[3 * (count + 1)]
+    cdef float value
+    cdef int lane, source
+    for source in range(count):
+        weights += 1
+        for lane in range(LANES):
+            value = sources[source].lane[lane]
+            first.lane[lane] += weights[0].lane[lane] * value
+            second.lane[lane] += weights[count + 1].lane[lane] * value
+            third.lane[lane] += weights[2 * (count + 1)].lane[lane] * value
+            fourth.lane[lane] += weights[3 * (count + 1)].lane[lane] * value
+    totals[0], totals[1], totals[2], totals[3] = first, second, third, fourth
+    return weights + 3 * (count + 1) + 1
+
+
+cdef inline void activate(const Row* total, int how, Row* unit) noexcept nogil:
+    cdef int lane
+    if how == SIGMOID:
+        for lane in range(LANES):
+            unit.lane[lane] = sigmoid(total.lane[lane])
+    elif how == TANH:
+        for lane in range(LANES):
+            unit.lane[lane] = affine(sigmoid(scaled(total.lane[lane], 2)), 2, -1)
+    elif how == RELU:
+        for lane in range(LANES):
+            unit.lane[lane] = at_least(total.lane[lane], 0)
+    else:
+        for lane in range(LANES):
+            unit.lane[lane] = within(total.lane[lane], 1)
+
+
 cdef inline const Row* update_layer(
     const Layer* layer, const Row* weights, const Row* values, Row* units
 ) noexcept nogil:
     """Returns the next layer's weights."""
+    cdef Row totals[4]
     cdef Row total
-    cdef int lane, unit, count = layer.units, sources = layer.sources, how = layer.activation
+    cdef int unit = 0, each, count = layer.units, sources = layer.sources, how = layer.activation
     values += layer.first_source
-    for unit in range(count):
+    while LANES <= NARROW_LANES and unit + 4 <= count:
+        weights = weigh_four(weights, values, sources, totals)
+        for each in range(4):
+            activate(&totals[each], how, &units[unit + each])
+        unit += 4
+    for each in range(unit, count):
         weights = weigh(weights, values, sources, &total)
-        if how == SIGMOID:
-            for lane in range(LANES):
-                units[unit].lane[lane] = sigmoid(total.lane[lane])
-        elif how == TANH:
-            for lane in range(LANES):
-                units[unit].lane[lane] = affine(sigmoid(scaled(total.lane[lane], 2)), 2, -1)
-        elif how == RELU:
-            for lane in range(LANES):
-                units[unit].lane[lane] = at_least(total.lane[lane], 0)
-        else:
-            for lane in range(LANES):
-                units[unit].lane[lane] = within(total.lane[lane], 1)
+        activate(&total, how, &units[each])
     return weights
 
 

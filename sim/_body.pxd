@@ -52,6 +52,7 @@ cdef struct Crowd:  # every moving body of each lane's arena, as it stood when t
     Row* y
     float* radius_mm
     int* side
+    const Model** models
 
 cdef struct Nearby:
     Neighbour slots[MAX_NEARBY + MAX_LOOSE]

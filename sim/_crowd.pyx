@@ -114,11 +114,13 @@ cdef class Arenas:
         crowd.x = <Row*>self.take(count * sizeof(Row))
         crowd.y = <Row*>self.take(count * sizeof(Row))
         crowd.radius_mm = <float*>self.take(count * sizeof(float))
+        crowd.models = <const Model**>self.take(count * sizeof(Model*))
         crowd.side = <int*>self.take(count * sizeof(int))
         for which in range(SIDES):
             side = &self.sides[which]
             for number in range(side.first, side.first + side.count):
                 crowd.radius_mm[number], crowd.side[number] = side.model.radius_mm, which
+                crowd.models[number] = side.model
             if side.count and which != DISCS:
                 side.weights = <Row*>self.take(side.shape.weight_count * sizeof(Row))
                 self.value_stride = max(self.value_stride, value_rows(side.shape))

@@ -7,9 +7,10 @@ seldom, and in each lane differently, so that work is done lane by lane, on a li
 
 from libc.stdint cimport int32_t, uint32_t
 
-from ..fastcore._lanes cimport LANES, FloatBits, Row, at_least, sqrtf
+from ..fastcore._lanes cimport LANES, FloatBits, Row, at_least, from_zero_to, sqrtf
 from ._body cimport DISCS, Crowd, Nearby, Neighbour, find_nearest_points
 from ._motion cimport Stride
+from ._world cimport MAY_HIDE, Cell, Model, Surface
 
 cdef enum:
     AGREEING_ROUNDS = 3
@@ -24,6 +25,7 @@ cdef struct Pair:
     float toward_x  # unit vector from the first to the second
     float toward_y
     float gap_mm
+    bint walled  # apart, so that they cannot push one another
 
 cdef struct Pairs:
     Pair* listed
@@ -91,12 +93,32 @@ cdef inline void add_bodies(
     find_nearest_points(nearby, nearby.fixed_count)
 
 
+cdef inline bint meets_wall(
+    const Model* model, float x, float y, float on_x, float on_y
+) noexcept nogil:
+    """Whether a line from a body's centre crosses a wall in that body's reach."""
+    cdef int column = <int>from_zero_to((x - model.left) * model.cells_per_mm, model.columns - 1)
+    cdef int row = <int>from_zero_to((y - model.bottom) * model.cells_per_mm, model.rows - 1)
+    cdef Cell cell = model.cells[row * model.columns + column]
+    cdef const Surface* wall
+    cdef float first, swing, near, zero = 0
+    cdef int index
+    for index in range(cell.first, cell.first + (cell.count & ~MAY_HIDE)):
+        wall = &model.surfaces[index]
+        first = on_x * (wall.y - y) - on_y * (wall.x - x)
+        swing = on_x * wall.along_y - on_y * wall.along_x
+        near = (wall.x - x) * wall.along_y - (wall.y - y) * wall.along_x
+        if swing != zero and first * (first + swing) <= zero and zero < near / swing < <float>1:
+            return True
+    return False
+
+
 cdef inline void list_pairs(
     const Crowd* crowd, float gap_mm, const int32_t* busy, Mask* masks, Pairs* pairs
 ) noexcept nogil:
     cdef int words = (crowd.count + 31) // 32, lane, number, word, other
     cdef Py_ssize_t count = 0
-    cdef float x, y, distance_mm
+    cdef float own_x, own_y, x, y, distance_mm
     cdef uint32_t bits
     for number in range(crowd.count):
         mark_near(crowd, number, number, gap_mm, masks + number * words)
@@ -106,8 +128,8 @@ cdef inline void list_pairs(
                 bits = masks[number * words + word].lane[lane]
                 while bits:
                     other = 32 * word + take_lowest(&bits)
-                    x = crowd.x[other].lane[lane] - crowd.x[number].lane[lane]
-                    y = crowd.y[other].lane[lane] - crowd.y[number].lane[lane]
+                    own_x, own_y = crowd.x[number].lane[lane], crowd.y[number].lane[lane]
+                    x, y = crowd.x[other].lane[lane] - own_x, crowd.y[other].lane[lane] - own_y
                     distance_mm = sqrtf(at_least(x * x + y * y, 1e-6))
                     pairs.listed[count] = Pair(
                         number,
@@ -115,6 +137,8 @@ cdef inline void list_pairs(
                         x / distance_mm,
                         y / distance_mm,
                         distance_mm - crowd.radius_mm[number] - crowd.radius_mm[other],
+                        meets_wall(crowd.models[number], own_x, own_y, x, y)
+                        or meets_wall(crowd.models[other], own_x + x, own_y + y, -x, -y),
                     )
                     count += 1
         pairs.ends[lane] = count
@@ -144,7 +168,7 @@ cdef inline bint agree(
             first, second = &strides[pair.first], &strides[pair.second]
             excess_mm = along(pair, first, lane) - along(pair, second, lane)
             excess_mm += cushion_mm - pair.gap_mm
-            if excess_mm > 0:
+            if excess_mm > 0 and not pair.walled:
                 first_side, second_side = crowd.side[pair.first], crowd.side[pair.second]
                 met |= first_side != second_side and first_side != DISCS  # discs come last
                 share = disc_share if first_side == DISCS != second_side else 0.5
