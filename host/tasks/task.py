@@ -94,6 +94,10 @@ class Task(OpenChoice):
         """Trials that an outside learner steps."""
         raise InputError(f"the {self.name} task has no robot to step")
 
+    def in_an_arena(self) -> "DrivingTask":
+        """The terms of its trials, for what works only with a robot in an arena, such as a twin."""
+        raise InputError(f"the {self.name} task has no robot in an arena")
+
     def on_a_port(self) -> "DrivingTask":
         """The terms of its trials on a robot at the end of a cable."""
         raise InputError(f"the {self.name} task has no robot on a cable, so it runs only offline")

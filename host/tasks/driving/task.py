@@ -222,6 +222,9 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
             return CrowdStepper(CrowdSimulation(self, setup, None, 1), count)
         return DrivingStepper(self.simulation(setup, None, 1), count)
 
+    def in_an_arena(self) -> "DrivingTask":
+        return self
+
     def on_a_port(self) -> "DrivingTask":
         if self.robots > 1:
             raise InputError(f"{SEVERAL_BODIES}, so task.robots = {self.robots} runs only offline")
