@@ -127,6 +127,19 @@ def test_a_users_fitness_counts_against_the_rivals():
     assert (run.tournament().fitness < -100).all()
 
 
+class Linear(khevo.Policy):
+    genes = 2
+
+    def act(self, inputs):
+        return 1 + self.genomes * inputs[:, -1:]
+
+
+def test_a_policy_evolves_against_the_experiments_own_network():
+    run = contest(2, policy=Linear)
+    assert run.experiment.rivals.controller == experiment({}, "predator-prey").controller
+    assert run.champion.shape == (2,) and run.tournament().fitness.any()
+
+
 def test_a_fixed_opponent_serves_runs_studies_and_simulators():
     run = contest(2)
     assert Simulator(run).retest(run.champion, 16) == run.retests()[-1]

@@ -162,6 +162,20 @@ def test_a_robot_pushes_a_disc_until_a_wall_stops_both():
     assert trace.pose[0, -1, 0, :2] == pytest.approx([380 - 20 - 27.5, 200], abs=1)
 
 
+def duel(rival_start, rival_speed, *walls):
+    """Both drive straight ahead, the first robot from the left at speed 40."""
+    arena = box(600, start=[100, 300, 0], start_spread_mm=0, start_spread_deg=0)
+    arena["walls"] += walls
+    rivals = {"start": rival_start, "top_speed": rival_speed, "weights": 2 * ([1] + [0] * 8)}
+    changes = {"task.steps": 40, "robot.motor_gain": [1, 1], "arena": arena, "rivals": rivals}
+    return simulator_of(changes).retest([1] + [0] * 8, 1)
+
+
+def test_a_wall_keeps_rivals_from_meeting():
+    assert duel([500, 300, 180], 40).caught == 1
+    assert duel([500, 300, 180], 40, [[300, 0], [300, 600]]).caught == 0
+
+
 def first_hit(origin, axis, walls, circles):
     """The distance along a ray, and the number of the circle there; -1 for a wall."""
     hits = [(np.inf, -1)]

@@ -145,6 +145,7 @@ class _Draft:
     def __init__(self, origin: str, read_ancestor: AncestorReader) -> None:
         self._read_ancestor = read_ancestor
         self.table: Table = {}
+        self._network_table: Any = {}  # [controller], before any policy took its place
         self._opponent: Ancestor | None = None  # if rivals.weights named a file
         self.origins = {"": origin}
         schema = type_info(Experiment)
@@ -160,7 +161,10 @@ class _Draft:
                     for name in value:  # the latest goes last
                         self.origins.pop(f"{key}.{name}", None)
                         self.origins[f"{key}.{name}"] = overlay.origin
-                self.table[key] = self._merged(key, value, overlay)
+                self.table[key] = merged = self._merged(key, value, overlay)
+                is_policy = isinstance(merged, dict) and merged.get("name") == "policy"
+                if key == "controller" and not is_policy:
+                    self._network_table = merged
         task, kinds = self.table.get("task", {}), Task.REGISTRY
         name = task.get("name", next(iter(kinds))) if isinstance(task, dict) else ""
         kind = kinds.get(spelled(str(name)), Task)
@@ -213,7 +217,7 @@ class _Draft:
                 rivals.setdefault("top_speed", usual)
             elif isinstance(task, dict) and "inputs" in task:
                 rivals.setdefault("inputs", task["inputs"])
-        controller = self.table.get("controller", {})
+        controller = self._network_table
         if isinstance(changes := rivals.get("controller", RivalChanges()), RivalChanges):
             for each in changes if isinstance(controller, dict) else ():
                 keys = tidy_keys(each.table, each.origin)

@@ -12,7 +12,6 @@ from ...sim import Arena
 from ...sim.arena import Box
 from ..algorithms import EsSettings, GrowingEsSettings
 from ..controllers import GrowingSettings, Weights
-from ..tasks import DrivingTask
 from ..tasks.driving.objections import objections as task_objections
 from ..tasks.driving.rivals import Rivals
 from ..tasks.driving.start_objections import objections_to_starts
@@ -36,8 +35,8 @@ def swapped(experiment: "Experiment", *, evolving: bool = False) -> "Experiment"
 
     Unless it is `evolving`, its algorithm is just one that suits its controller.
     """
-    task, robot, rivals = experiment.task, experiment.robot, experiment.rivals
-    assert isinstance(task, DrivingTask) and robot and rivals
+    task, robot, rivals = experiment.task.in_an_arena(), experiment.robot, experiment.rivals
+    assert robot and rivals
     usual = GrowingEsSettings() if isinstance(rivals.controller, GrowingSettings) else EsSettings()
     opponents = replace(
         rivals,
@@ -62,8 +61,8 @@ def swapped(experiment: "Experiment", *, evolving: bool = False) -> "Experiment"
 
 
 def objections(experiment: "Experiment") -> Iterator[str]:
-    task, robot, rivals = experiment.task, experiment.robot, experiment.rivals
-    if not (isinstance(task, DrivingTask) and robot and rivals):
+    robot, rivals = experiment.robot, experiment.rivals
+    if not (robot and rivals):
         return
     if rivals.swapped:
         if not rivals.weights:
@@ -74,12 +73,12 @@ def objections(experiment: "Experiment") -> Iterator[str]:
         return
     yield from _to_the_contest(experiment) if experiment.coevolves else ()
     if rivals.controller.name == "policy":
-        yield "rivals.controller: among several bodies, only built-in controllers run"
+        yield "rivals.controller: rivals have only built-in controllers"
     cost = getattr(rivals.controller, "connection_cost", 0)
     if cost and rivals.weights:
         yield "rivals.controller has no effect by its connection_cost, given rivals.weights"
     setup = experiment.setup._replace(robot=rivals.robot)
-    for objection in task_objections(task.of_rivals(rivals), setup):
+    for objection in task_objections(experiment.task.in_an_arena().of_rivals(rivals), setup):
         if objection.startswith(TEAM_KEYS):
             yield "rivals." + objection.removeprefix("task.")
     for arena in experiment.arenas:

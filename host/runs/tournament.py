@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..algorithms import State
+from ..controllers.policy import can_run
 from ..tasks import Measures
 from ..tasks.driving.crowds import FIRST_TEAM, CrowdSimulation
 from .hall_of_fame import HallOfFame, part_of
@@ -69,7 +70,7 @@ def tournament_of(run: Run) -> Tournament | None:
         hall = HallOfFame.from_state(state)
         if "tournament" in state and state["tournament"][-1] == hall.generations[-1]:
             return Tournament(state["tournament"], part_of(state, "tournament"))
-    if run.experiment.task.fitness:
+    if run.experiment.task.fitness or not can_run(run.experiment.network):
         return None
     simulation = run.experiment.simulation()
     assert isinstance(simulation, CrowdSimulation)

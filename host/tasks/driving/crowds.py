@@ -58,6 +58,8 @@ class CrowdSimulation(DrivingSimulation):
         self._team, self._opponents = FIRST_TEAM, np.zeros((0, 0), np.float32)
         self._rivals: dict[World, Team] = {}
         if rivals := setup.rivals:
+            if rivals.swapped:  # an experiment changes the teams back before it gets here
+                raise InputError("an environment steers only the first team, and this is a rival")
             theirs = task.of_rivals(rivals)
             network = rivals.controller.build(theirs.terminals(rivals.robot)).network
             if rivals.weights:
