@@ -247,7 +247,10 @@ cdef class Arenas:
         first = 0
         for lane in range(LANES):
             count = self.pairs.ends[lane] - first
-            keep_apart(self.pairs.listed + first, count, lane, self.strides, self.bumped)
+            if keep_apart(
+                &self.crowd, self.pairs.listed + first, count, lane, self.strides, self.bumped
+            ):
+                self.caught.lane[lane] = 1
             first = self.pairs.ends[lane]
 
         for number in range(self.crowd.count):

@@ -148,6 +148,11 @@ cdef inline float along(const Pair* pair, const Stride* stride, int lane) noexce
     return stride.move.x.lane[lane] * pair.toward_x + stride.move.y.lane[lane] * pair.toward_y
 
 
+cdef inline bint are_opponents(const Crowd* crowd, const Pair* pair) noexcept nogil:
+    """A pair's first body is the later in the crowd, where discs come last."""
+    return DISCS != crowd.side[pair.first] != crowd.side[pair.second] and not pair.walled
+
+
 cdef inline bint agree(
     const Crowd* crowd, const Pair* pairs, Py_ssize_t count, int lane, Stride* strides, Row* bumped
 ) noexcept nogil:
@@ -170,7 +175,7 @@ cdef inline bint agree(
             excess_mm += cushion_mm - pair.gap_mm
             if excess_mm > 0 and not pair.walled:
                 first_side, second_side = crowd.side[pair.first], crowd.side[pair.second]
-                met |= first_side != second_side and first_side != DISCS  # discs come last
+                met |= are_opponents(crowd, pair)
                 share = disc_share if first_side == DISCS != second_side else 0.5
                 back_mm, on_mm = excess_mm * share, excess_mm - excess_mm * share
                 first.move.x.lane[lane] -= back_mm * pair.toward_x
@@ -189,17 +194,17 @@ cdef inline void shorten(Stride* stride, int lane, float share) noexcept nogil:
     stride.move.y.lane[lane] *= share
 
 
-cdef inline void keep_apart(
-    const Pair* pairs, Py_ssize_t count, int lane, Stride* strides, Row* bumped
+cdef inline bint keep_apart(
+    const Crowd* crowd, const Pair* pairs, Py_ssize_t count, int lane, Stride* strides, Row* bumped
 ) noexcept nogil:
     """Cut moves short until every pair stays on its own sides of the line between them.
 
     A body may count on another's retreat, which a later cut can take back. So the last round
-    counts on none, and what it leaves is safe.
+    counts on none, and what it leaves is safe. Returns whether two teams have met.
     """
     cdef float skin_mm = 0.02, first_mm, second_mm, closing_mm, retreat_mm, share
     cdef const Pair* pair
-    cdef bint safe
+    cdef bint safe, met = False
     cdef int number
     cdef Py_ssize_t index
     for number in range(CUTTING_ROUNDS):
@@ -217,6 +222,7 @@ cdef inline void keep_apart(
                 if second_mm > 0:
                     shorten(&strides[pair.second], lane, share)
                 bumped[pair.first].lane[lane] = bumped[pair.second].lane[lane] = 1
-                safe = False
+                safe, met = False, met or are_opponents(crowd, pair)
         if safe:
             break
+    return met
