@@ -178,7 +178,7 @@ def gym(background, change):
     for seed in range(4):
         seen.append(env.reset(seed=seed)[0].tolist())
         for action in np.random.default_rng(seed).uniform(0, 1, (300, 2)).astype(np.float32):
-            observation, *rest, _ = env.step(action)
+            observation, *rest, _ = env.step(np.broadcast_to(action, env.action_space.shape))
             seen.append((observation.tolist(), *rest))
             if rest[1] or rest[2]:
                 break

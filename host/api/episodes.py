@@ -27,7 +27,7 @@ class Episodes:
     ) -> None:
         found = overlays(changes, fitness=fitness)
         idle.refuse(found, ["seed"], "on an environment, which takes it as reset(seed=...)")
-        experiment = experiment_with(source, found, seed=0)
+        experiment = experiment_with(source, found, seed=0, opposed=True)
         experiment.simulation()  # for its checks
         self.stepper = experiment.task.stepper(experiment.setup, count)
         idle.refuse(found, IDLE + self.stepper.IDLE_KEYS, "on an environment")
@@ -56,12 +56,13 @@ class Episodes:
         """
         drive, each = np.ascontiguousarray(actions, np.float32), self.stepper.action_shape
         shape = *count, *each
-        if drive.shape != shape or not np.isfinite(drive).all():
+        if drive.shape != shape or np.count_nonzero(np.isfinite(drive)) < drive.size:
             raise ValueError(f"actions must be finite numbers of shape {shape}; got {drive.shape}")
         state = self.stepper.advance(drive.reshape(-1, *each))
         if self._judge:
             self._judge.record(state, self._steps)
-        self._steps += 1
+        if self._judge or self._most_steps:
+            self._steps += 1
         if rng is not None and len(self._ended):
             self._place(self._ended, rng)
         seen, rewards, is_over, out_of_time = self.stepper.observe()

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ....fastcore import derive_key
 from ....sim import Trace, World, kernels
-from ....sim.layouts import as_arrays
+from ....sim.layouts import Layout, as_arrays
 from ....sim.trace import Floats, channel_count
 from ...base.errors import InputError
 from ...base.streams import RETEST_GENERATION
@@ -53,20 +53,32 @@ class DrivingStepper(Stepper):
         self.channels, self.most_steps = simulation.channels, task.steps
         rules = replace(simulation.rules(RETEST_GENERATION), steps=task.steps + OBSERVED_LAST_MOVE)
         self._fleet = kernels.driving.Fleet(world, rules.pack(), count)
-        self._layouts = [simulation.layout(RETEST_GENERATION, 1, 0)] * count
-        self._starts = np.tile(np.array(self._layouts[0].row(self._arena), np.float32), (count, 1))
+        self._layouts: dict[int, Layout] = {}
+        width = len(simulation.layout(RETEST_GENERATION, 1, 0).row(world.arena))
+        self._starts = np.zeros((count, width), np.float32)
         self._steps, self._paid = np.zeros(count, np.int32), np.zeros(count)
         self._is_salomons = task.reward in ({}, {"salomon": 1}) or (
             task.reward.keys() == {"salomon", "braked"} and task.reward["salomon"] == 1
         )
         self.low, self.high = observation_bounds(simulation)
+        # NumPy is quickest on arrays that are alike, and these are used at every step.
+        self._lows, self._highs = (np.tile(end[:, None], count) for end in (self.low, self.high))
+        self._speeds, self._top_speed = (
+            self._fleet.state[self.channels["speed"]],
+            np.float32(task.top_speed),
+        )
+        self._step_fitness = self._fleet.state[self.channels["step_fitness"]][0]
 
     def place(self, robots: Robots, rng: np.random.Generator) -> None:
         turns, keys = self._simulation.turns, rng.integers(2**63, size=len(robots))
-        for robot, key in zip(robots.tolist(), keys.tolist(), strict=True):
-            self._layouts[robot] = turns[key % len(turns)].draw(derive_key(key, 0))
-        self._starts[robots] = [self._layouts[robot].row(self._arena) for robot in robots.tolist()]
-        self._fleet.place(robots, self._starts[robots], keys.astype(np.uint64))
+        layouts = [turns[key % len(turns)].draw(derive_key(key, 0)) for key in keys.tolist()]
+        self._layouts.update(zip(robots.tolist(), layouts, strict=True))
+        if any(self._arena.spot_counts):
+            starts = np.array([layout.row(self._arena) for layout in layouts], np.float32)
+        else:  # the same, sooner
+            starts = np.array([layout.pose for layout in layouts], np.float32)
+        self._fleet.place(robots, starts, keys.astype(np.uint64))
+        self._starts[robots] = starts
         self._steps[robots] = self._paid[robots] = 0
 
     def advance(self, drive: Floats) -> Floats:
@@ -77,17 +89,17 @@ class DrivingStepper(Stepper):
     def observe(self) -> tuple[Floats, Floats, Flags, Flags]:
         fleet, task, moved = self._fleet, self._simulation.task, self._steps > 0
         fleet.sense()
-        speeds = fleet.state[self.channels["speed"]] / np.float32(task.top_speed)
-        seen = np.concatenate([fleet.inputs, speeds]).T.clip(self.low, self.high)
-        is_over = ~fleet.running & moved
+        seen = np.empty(self._lows.shape, np.float32)
+        seen[:-2] = fleet.inputs
+        np.divide(self._speeds, self._top_speed, out=seen[-2:])
+        np.minimum(np.maximum(seen, self._lows, out=seen), self._highs, out=seen)
+        is_over = moved & ~fleet.running
         if self._is_salomons:  # the kernel has that at hand
-            rewards = fleet.state[self.channels["step_fitness"]][0] * (
-                moved & (fleet.steps > self._steps)
-            )
+            rewards = self._step_fitness * (moved & (fleet.steps > self._steps))
         else:
             fitness = task.score(self._measures(())) * moved
             rewards, self._paid = (fitness - self._paid).astype(np.float32), fitness
-        return seen, rewards, is_over, (self._steps >= task.steps) & ~is_over
+        return seen.T, rewards, is_over, (self._steps >= task.steps) & fleet.running
 
     def measures(self) -> Measures:
         measures = self._measures(names := self._simulation.measure_names)
