@@ -78,8 +78,10 @@ class CoEvolution(Evolution):
         if not last:
             controller = (self, self._rivals)[team].controller
             return controller.express(controller.layout.first(rng, trials))
+        # The hall holds more of the early champions, which differ most from one another.
+        champions = self._hall.teams[team]
         shares = (np.arange(trials - 1) + rng.random(trials - 1)) / max(trials - 1, 1)
-        return self._hall.teams[team][self._hall.rows_at([last, *(1 + shares * last)])]
+        return champions[[-1, *(shares * len(champions)).astype(int)]]
 
     @property
     def champions_experiment(self) -> Experiment:
