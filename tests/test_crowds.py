@@ -176,6 +176,11 @@ def test_a_wall_keeps_rivals_from_meeting():
     assert duel([500, 300, 180], 40, [[300, 0], [300, 600]]).caught == 0
 
 
+def test_a_rival_that_drives_into_a_wall_is_caught_there():
+    """Its wheels outrun the first robot's, but it goes nowhere."""
+    assert duel([400, 300, 0], 60).caught == 1
+
+
 def first_hit(origin, axis, walls, circles):
     """The distance along a ray, and the number of the circle there; -1 for a wall."""
     hits = [(np.inf, -1)]

@@ -206,7 +206,7 @@ def _kept_champion(run: Run, generation: int | None) -> Champion:
         return Champion(run.experiment, weights, kept)
     with RUN.read_errors(run.path):  # both teams from one reading, since the run may be going on
         hall = HallOfFame.from_state(run.state())
-        row = hall.rows_at(generation) if generation else -1
+        row = hall.row_at(generation) if generation else -1
         experiment = facing(run.experiment, hall.rivals[row])
         return Champion(experiment, hall.first_team[row], int(hall.generations[row]))
 

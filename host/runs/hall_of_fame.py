@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from ...fastcore import Network
 from ..algorithms import State
@@ -48,6 +48,6 @@ class HallOfFame(NamedTuple):
             np.vstack([self.rivals[kept], rivals]),
         )
 
-    def rows_at(self, generations: ArrayLike) -> NDArray[np.intp]:
-        """Of the last champions kept up to each of these."""
-        return np.asarray(self.generations.searchsorted(np.asarray(generations), "right") - 1)
+    def row_at(self, generation: int) -> int:
+        """Of the last champions kept up to this generation."""
+        return int(self.generations.searchsorted(generation, "right")) - 1
