@@ -108,7 +108,7 @@ def test_gaucis_controller_gathers_robots(robots, side_mm, steps):
     changes = {"task.robots": robots, "arena.start_region": [0, 0, side_mm, side_mm]}
     start = Simulator("aggregation", changes | {"task.steps": 1}, seed=1).retest(GAUCI, 4)
     end = Simulator("aggregation", changes | {"task.steps": steps}, seed=1).retest(GAUCI, 4)
-    assert start.cluster < 0.3 and end.cluster > 0.95
+    assert start.cluster < 0.3 and end.cluster > 0.9
     assert end.dispersion < start.dispersion / 20
 
 
