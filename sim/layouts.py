@@ -28,6 +28,8 @@ class Layout(NamedTuple):
     def row(self, arena: Arena) -> list[float]:
         """A start, as the kernel takes it."""
         goals, lights, cylinders = arena.spot_counts
+        if not (goals or lights or cylinders):
+            return [*self.pose]
         spots = [self.goal or NOWHERE, self.trap or NOWHERE][:goals]
         spots += [(x, y, half_mm**1.5) for x, y, half_mm in _filled(self.lights, lights)]
         spots += _filled(self.cylinders, cylinders)
@@ -88,7 +90,7 @@ class Turn:
         if region := arena.start_region:
             place = draw_in(region, derive_key(key, 3), self._can_start_at, "arena.start_region")
             pose = *place, *pose[2:]
-        layout = Layout(pose, *self._fixed[1:])
+        layout = Layout._make((pose, *self._fixed[1:]))
         for number, drawn in enumerate(arena.drawn):
             x_mm, y_mm = draw_in(
                 drawn.region,

@@ -193,7 +193,7 @@ def best_first(fitness: Fitness, count: int | None = None) -> NDArray[np.intp]:
     if count and len(fitness) > 256 + 2 * count:  # sorting the rest would be wasted
         contenders = np.flatnonzero(fitness >= np.partition(fitness, -count)[-count])
         return contenders[np.argsort(-fitness[contenders], kind="stable")[:count]]
-    return np.argsort(-fitness, kind="stable")[:count]
+    return (-fitness).argsort(kind="stable")[:count]
 
 
 def pick(rng: np.random.Generator, choices: int, count: int) -> NDArray[np.intp]:

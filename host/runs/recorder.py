@@ -3,6 +3,7 @@
 import sqlite3
 import time
 import zlib
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -38,10 +39,11 @@ class Recorder(Writer):
         share = share_done(evolution.experiment.stop, evolution.latest)
         super().__init__(RUN, path, facts, new, share)
 
-    def add_generation(self, checkpoint: Checkpoint) -> None:
+    def add_generation(self, checkpoint: Checkpoint, earlier: Sequence[Generation] = ()) -> None:
+        """`earlier` are those since the last checkpoint, whose champions are not kept."""
         self.check()
         with self._queue_lock:
-            self._history.append(checkpoint.latest)
+            self._history += *earlier, checkpoint.latest
             self._checkpoint = checkpoint
             if self._keeps_champion(checkpoint.latest.generation):
                 self._champions.append((checkpoint.latest.generation, checkpoint.champion))

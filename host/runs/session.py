@@ -1,5 +1,6 @@
 """A run in progress: its search, and the file that records it."""
 
+import time
 from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -15,14 +16,16 @@ from ..tasks import Simulation, Stopped
 from ..tasks.user_fitness import FAILED
 from .champions import ancestor_in
 from .contest import evolution_of
-from .evolution import AlgorithmFactory, Evolution
+from .evolution import AlgorithmFactory, Evolution, Generation
 from .recorder import Recorder
 from .run import Run
-from .run_format import RUN, SUFFIX
+from .run_format import RUN, SUFFIX, keeps_champion
 from .same_code import require_same_code
 
 # A resumed run may change only what leaves its recorded generations true.
 AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")
+# A checkpoint costs a tenth of a small generation. Resuming repeats what came after the last one.
+CHECKPOINT_INTERVAL_S = 0.01
 
 
 @dataclass
@@ -122,12 +125,27 @@ def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> Non
     """Evolve to the end in simulation, then re-test the champion."""
     evolution, simulation = session.evolution, session.simulation
     evolved, trials = not evolution.finished, session.experiment.retest_trials
+    # A user's function may fail, and is then mended at the very generation where it did.
+    interval_s = 0 if simulation.user_fitness else CHECKPOINT_INTERVAL_S
+    unsaved: list[Generation] = []
+    due_s = 0.0
+
+    def save() -> None:
+        nonlocal due_s
+        recorder.add_generation(evolution.checkpoint(simulation.state()), unsaved[:-1])
+        unsaved.clear()
+        due_s = time.monotonic() + interval_s
+
+    def after_each() -> None:
+        unsaved.append(evolution.latest)
+        if time.monotonic() >= due_s or keeps_champion(evolution.latest.generation):
+            save()
+
     with shutdown.calling(simulation.request_stop):
         try:
-            evolution.evolve_offline(
-                simulation,
-                lambda: recorder.add_generation(evolution.checkpoint(simulation.state())),
-            )
+            evolution.evolve_offline(simulation, after_each)
+            if unsaved:
+                save()
             if trials and (evolved or not _has_retest(session.path)):
                 retest = simulation.retest(evolution.champion, trials)
                 recorder.add_retest(evolution.latest.generation, retest)

@@ -1,12 +1,14 @@
 """One simulated robot that carries its pose from trial to trial, as on a cable."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ....fastcore import derive_key
+from ....fastcore import RecoveryPlan, derive_key
 from ...algorithms import State
 from ...base.streams import Stream
 from ...controllers import Weights
@@ -31,24 +33,24 @@ class RecoveringSimulation(DrivingSimulation):
         self._layout = self.layout(1, 1, 0)
         self._pose = np.array([self._layout.pose], np.float32)
 
+    @cached_property
+    def _plan(self) -> RecoveryPlan:
+        return recovery_plan(self.robot, self.felt.readings)
+
     def _evaluate(
         self, weights: Weights, generation: int, wanted: Collection[str] | None
     ) -> Outcome:
-        task, period_s, shape = (
-            self.task,
-            self.task.period_ms / 1000,
-            (len(weights), self.task.trials),
-        )
+        task, period_s = self.task, self.task.period_ms / 1000
+        shape = len(weights), task.trials
         batch = self.batch(self.worlds[0], self.rules(generation))
-        plan = recovery_plan(self.robot, self.felt.readings)
         start = np.array([self._layout.row(batch.world.arena)], np.float32)
         start[:, :4] = self._pose
         names = self.measure_names if wanted is None else (*self.TOTALS, *wanted)
         tables: Measures = {name: np.zeros(shape) for name in ("fitness", *names)}
         steps, contacts, between_seconds = 0, 0, len(weights) * task.trials * task.pause_seconds
-        for individual, trial in np.ndindex(shape):
+        for individual, trial in product(*map(range, shape)):
             key = derive_key(self.setup.seed, Stream.RECOVERY, generation, trial, individual)
-            recovery_steps, freed, touches = batch.recover(plan, start[0], key)
+            recovery_steps, freed, touches = batch.recover(self._plan, start[0], key)
             between_seconds += recovery_steps * period_s
             contacts += touches
             if not freed:  # a tethered run would wait here for a person

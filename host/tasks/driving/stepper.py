@@ -73,10 +73,7 @@ class DrivingStepper(Stepper):
         turns, keys = self._simulation.turns, rng.integers(2**63, size=len(robots))
         layouts = [turns[key % len(turns)].draw(derive_key(key, 0)) for key in keys.tolist()]
         self._layouts.update(zip(robots.tolist(), layouts, strict=True))
-        if any(self._arena.spot_counts):
-            starts = np.array([layout.row(self._arena) for layout in layouts], np.float32)
-        else:  # the same, sooner
-            starts = np.array([layout.pose for layout in layouts], np.float32)
+        starts = np.array([layout.row(self._arena) for layout in layouts], np.float32)
         self._fleet.place(robots, starts, keys.astype(np.uint64))
         self._starts[robots] = starts
         self._steps[robots] = self._paid[robots] = 0
