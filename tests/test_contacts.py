@@ -141,3 +141,11 @@ def test_a_late_command_beside_a_wall_is_no_contact():
     near = np.array([[20, 90, 20, 0, 0, 0, 0, 0], [60, 300, 60, 30, 0, 0, 0, 0]], float)
     motion = Motion(np.array([[39.0, 38], [28, 2]]), near, np.array([[15.0, -40], [0, 0]]))
     assert not ContactEstimator(experiment().robot).estimate(motion).touching.any()
+
+
+def test_a_push_that_only_one_sensor_faintly_sees_is_found():
+    estimator, curve = ContactEstimator(slipping(experiment().robot)), np.tile([-6.0, -5], (100, 1))
+    estimator.estimate(Motion(curve[:2], np.zeros((2, 8)), curve[:2]))  # it learns the floors
+    for reading, is_pushing in ((120, True), (0, False)):
+        view = np.tile([0, 0, 0, 0, 0, 0, 0, reading], (100, 1)).astype(float)
+        assert estimator.estimate(Motion(curve, view, curve)).touching.any() == is_pushing

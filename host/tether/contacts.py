@@ -32,6 +32,7 @@ STILL_SHARE = 0.03  # of the full scale, beyond the noise
 # far toward a surface, or turns this far, or rolls this far beside one that is this near.
 BLOCKED, BLOCKED_RAD, SLIDING, SLIDING_GAP = 0.4, 0.8, 5, 0.33
 TOUCHING, LEAVING, CLOSE = 0.01, 0.04, 0.08  # beyond the gap at which it seems to touch
+FAINT_STEP_RAD = 0.04  # a faint view may stay by chance, so it must do so for twenty steps
 NOSING_STEP = 0.1  # nor can it close on a near surface for a whole range, in ten steps or more
 SLIPPING, NEVER_STALLING = 0.3, 0.9
 REMEMBERED_STEPS = 200
@@ -68,7 +69,8 @@ class ContactEstimator:
         skidding = left * right > 0  # wheels that turn opposite ways still turn the robot
         turns_rad = np.where(skidding, right - left, 0) * step_mm / robot.wheel_base_mm
         rolled, ahead = expected * step_mm / robot.range_mm, np.cos(bearings_rad[1:])
-        head_on, still = np.sign(expected) * ahead > HEAD_ON_COSINE, near & self._is_still(motion)
+        head_on = np.sign(expected) * ahead > HEAD_ON_COSINE
+        still = self._finder.sees_anything(motion.proximity[1:]) & self._is_still(motion)
 
         shortfall = self._shortfall(motion, expected)
         # A command that came late leaves the speed somewhere between the last and the expected.
@@ -78,9 +80,10 @@ class ContactEstimator:
         # With nothing in view, as on a blind flank, one step might be a garbled reply.
         shortfall = np.where(near, shortfall, np.minimum(shortfall, np.append(0, shortfall[:-1])))
         blocked = _stretches(
-            still, np.where(np.abs(ahead) > HEAD_ON_COSINE, rolled * ahead, 0), BLOCKED
+            still & near, np.where(np.abs(ahead) > HEAD_ON_COSINE, rolled * ahead, 0), BLOCKED
         )
-        blocked |= _stretches(still, turns_rad, BLOCKED_RAD)
+        blocked |= _stretches(still & near, turns_rad, BLOCKED_RAD)
+        blocked |= _stretches(still, turns_rad.clip(-FAINT_STEP_RAD, FAINT_STEP_RAD), BLOCKED_RAD)
         blocked |= _stretches(still & (gaps < SLIDING_GAP), rolled, SLIDING)
         nosing = head_on & (gaps < SLIDING_GAP)
         blocked |= _stretches(nosing, (rolled * ahead).clip(-NOSING_STEP, NOSING_STEP), 1)
@@ -98,7 +101,7 @@ class ContactEstimator:
         # Wheels that were stopping anyway cannot show a stall.
         stopping = np.abs(expected) < np.abs(measured[:-1]) / 2
         begins |= blocked | at_wall if slips else at_wall & stopping
-        touching = _lasting(begins, gaps, still)
+        touching = _lasting(begins, gaps, still & near)
         lost_rad = _lost_rad(touching & skidding, turns_rad, bearings_rad) if slips else 0
         return Touches(np.append(touching, False), float(lost_rad) / math.tau)
 

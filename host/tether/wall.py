@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...sim import Profile
 from ..tasks.driving.odometry import Reals
@@ -80,6 +81,12 @@ class WallFinder:
         self._table = np.where(in_range, mean_readings(curves, *walls) - curves[4], 0)
         self._floors = np.maximum(curves[4], HIGHEST_FLOOR * robot.full_scale)
         self._highest = np.zeros(robot.infrared_count)
+
+    def sees_anything(self, proximity: Reals) -> NDArray[np.bool_]:
+        """It may be too faint to place, as on a flank."""
+        return np.asarray(
+            (proximity - self._floors).max(axis=1) > RESPONSE * self._robot.full_scale
+        )
 
     def find(self, proximity: Reals) -> tuple[Reals, Reals]:
         """NaN with nothing near. A robot that reads more than its profile gets gaps below 0."""
