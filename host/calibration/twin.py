@@ -32,8 +32,8 @@ PORT_REWARD = {"salomon": 1.0, "contacts": -10.0}
 
 def check_twin(experiment: Experiment, calibrating: bool = True) -> Experiment:
     """Refuse, before the robot moves, what would fail or do nothing. Returns the robot's terms."""
-    on_the_robot, task = _for_the_robot(experiment), experiment.task
-    assert experiment.robot and isinstance(task, DrivingTask)
+    on_the_robot, task = _for_the_robot(experiment), experiment.task.in_an_arena()
+    assert experiment.robot
     if experiment.rotate or experiment.controller.name == "growing":
         raise InputError("a twin needs a controller of fixed size, with no rotation")
     if task.reset == "teleport":
@@ -63,9 +63,10 @@ def shortlisted(
     threads: int = 1,
 ) -> Experiment:
     """Evolve offline as `experiment` says. Returns the experiment that the robot is to run."""
-    assert experiment.robot and experiment.arena and isinstance(experiment.task, DrivingTask)
+    assert experiment.robot and experiment.arena
+    task = experiment.task.in_an_arena()
     finalists, body = [], twin
-    if experiment.task.end_on_contact:
+    if task.end_on_contact:
         starts = ((arena, start) for arena in experiment.arenas for start in arena.starts)
         room_mm = min(arena.distance_mm(*start[:2]) for arena, start in starts) - twin.radius_mm
         body = _padded(twin, min(PADDING * twin.diameter_mm, room_mm / 2))
@@ -73,7 +74,7 @@ def shortlisted(
         offline = replace(
             experiment,
             seed=derive_key(experiment.seed, Stream.FINALIST, number) >> 1,
-            task=replace(experiment.task, reset="teleport"),
+            task=replace(task, reset="teleport"),
             robot=replace_fields(body, spread=min(experiment.robot.spread * factor, MAX_SPREAD)),
             arena=_both_ways(experiment.arena),
         )
@@ -92,18 +93,18 @@ def shortlisted(
 
 def _for_the_robot(experiment: Experiment) -> Experiment:
     """One whole trial for each finalist."""
-    if isinstance(task := experiment.task, DrivingTask):
-        is_charged = task.end_on_contact and not (task.reward or task.fitness)
-        task = replace(
-            task,
-            reward=PORT_REWARD if is_charged else task.reward,
-            end_on_contact=False,
-            trials=1,
-            first_steps=None,
-            added_steps=0.0,
-            stall_steps=0,
-        )
-        experiment = replace(experiment, task=task)
+    task = experiment.task.in_an_arena()
+    is_charged = task.end_on_contact and not (task.reward or task.fitness)
+    task = replace(
+        task,
+        reward=PORT_REWARD if is_charged else task.reward,
+        end_on_contact=False,
+        trials=1,
+        first_steps=None,
+        added_steps=0.0,
+        stall_steps=0,
+    )
+    experiment = replace(experiment, task=task)
     return experiment.for_a_port(evolving=False)
 
 
