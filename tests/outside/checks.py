@@ -19,6 +19,10 @@ from support import KHEVO, experiment, started, wait_until
 
 CLEAN_SHARE, SPEED_SHARE, STOPPING_SECONDS = 0.8, 0.5, 0.5
 TRIAL_SECONDS = 24
+LEARNT_FITNESS = 40  # a run that only stalls or brakes stays under 5
+# In the playground a wall at the very end of a sensor's range reads about 3,700, as if it were
+# 40 mm away. The guard would brake for that in every trial.
+UNGUARDED = "--set", "task.guard_mm=0", "--set", "task.reward={salomon=1}"
 OUR_PORT = 33334
 
 THYMIODIRECT = f"""
@@ -109,12 +113,14 @@ def robot_checks(name, end, folder, options):
         if "evolve" in options.steps:
             minutes = f"stop.robot_minutes={options.minutes}"
             words = "--seed", 1, "--set", minutes, "--set", "robot_retest_trials=0"
-            command(folder, "evolve", "--port", port, "--out", "evolve.khevo", *words)
+            more = UNGUARDED if name == "thymio" else ()
+            command(folder, "evolve", "--port", port, "--out", "evolve.khevo", *words, *more)
             with khevo.Run(folder / "evolve.khevo") as run:
                 latest, trials = run.latest(), len(list(run.robot_trials()))
                 redone = sum("runs again" in text for _, _, text in run.events())
             seen = f"{latest.robot_seconds / 60:.1f} minutes, {trials} trials, {redone} redone"
-            yield latest.robot_seconds >= 60 * options.minutes, f"evolve: {seen}"
+            held = latest.robot_seconds >= 60 * options.minutes and latest.best > LEARNT_FITNESS
+            yield held, f"evolve: {seen}, and a last best of {latest.best:.0f}"
         if name == "thymio" and "watchdog" in options.steps:
             seconds = asyncio.run(seconds_to_stop(port, trail))
             yield 0 < seconds < STOPPING_SECONDS, f"stopped {seconds:.2f} s after the link's loss"
