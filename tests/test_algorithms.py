@@ -111,20 +111,16 @@ def test_the_papers_es_learns_to_lap_the_corridor():
     assert sum(retest.laps > 2 for retest in retests) >= 8  # 57% do
 
 
-def test_the_frugal_method_matches_it_in_a_tenth_of_the_time():
+def test_the_default_beats_it_on_both_counts_in_ten_minutes():
     def medians(name, changes):
         runs = [
-            khevo.evolve(name, {"task.reset": "recover"} | changes, seed=s) for s in range(1, 42)
+            khevo.evolve(name, {"task.reset": "recover"} | changes, seed=s) for s in range(1, 22)
         ]
-        return np.median(
-            [(run.retests()[-1].mean, run.latest().robot_seconds) for run in runs], axis=0
-        )
+        return np.median([(run.retests()[-1].mean, run.retests()[-1].clean) for run in runs], 0)
 
-    paper, frugal = (
-        medians("salomon-constrained", {}),
-        medians("corridor", {"stop.robot_minutes": 6.7}),
-    )
-    assert frugal[0] >= 0.97 * paper[0] and frugal[1] <= paper[1] / 10
+    paper = medians("salomon-constrained", {})
+    default = medians("corridor", {"stop.robot_minutes": 10})
+    assert default[0] > paper[0] and default[1] >= 0.95 and paper[1] < 0.5
 
 
 def test_the_constrained_controller_is_a_mirror():

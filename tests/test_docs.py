@@ -34,9 +34,11 @@ def test_the_examples_run_and_the_links_lead_somewhere(page, robot):
             assert _parser(words[0]).parse_args(words).run
 
     for target, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
-        linked = (page.parent / target).read_text() if target else text
-        headings = re.findall(r"^#+ (.*)", linked, re.M)
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        linked = page.parent / target if target else page
+        assert linked.is_file(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.M)
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
 def test_every_command_and_page_is_listed():

@@ -266,5 +266,8 @@ def test_a_terminal_gets_a_progress_bar():
         [sys.executable, "-c", program], stderr=theirs, env=os.environ | {"TERM": "xterm"}
     )
     os.write(theirs, b"end")
-    assert re.search(r"% \[#+ *\] corridor, generation \d.*\r +\rend", os.read(ours, 9999).decode())
+    shown = ""
+    while not shown.endswith("end"):
+        shown += os.read(ours, 9999).decode()
+    assert re.search(r"% \[#+ *\] corridor, generation \d.*\r +\rend", shown)
     os.close(ours), os.close(theirs)
