@@ -1,5 +1,6 @@
 """Install the four top-level folders as one package, with a kernel per instruction set."""
 
+import copy
 import os
 import platform
 import runpy
@@ -11,14 +12,18 @@ import sysconfig
 from collections.abc import Sequence
 from pathlib import Path
 
-from Cython.Build import cythonize
 from setuptools import Extension, find_packages, setup
+from setuptools.command.build_ext import build_ext
 
 NAME = "khevo"
 PARTS = ["host", "protocol", "fastcore", "sim"]
 TOP = Path("host/_top")  # the import package's own modules
 VIEW = Path("build/view")
 CHECKED = os.environ.get("KHEVO_CHECKED") == "1"  # bounds checks, for debugging
+DIRECTIVES = (
+    "cdivision=True,wraparound=False,auto_pickle=False,"
+    f"boundscheck={CHECKED},initializedcheck={CHECKED}"
+)
 
 GNU_COMPILER = sys.platform != "win32"
 # No contraction and no fast-math: every build must round alike.
@@ -70,24 +75,27 @@ def extension(
     source: str, suffix: str = "", lanes: int = 1, flags: Sequence[str] = ()
 ) -> Extension:
     name = ".".join([NAME, *Path(source).with_suffix("").parts]) + suffix
-    [module] = cythonize(
-        [Extension(name, [source])],
-        include_path=[str(VIEW)],
-        build_dir=f"build/cython{suffix}",
-        force=True,  # cythonize does not follow relative cimports when it looks for changes
-        compiler_directives={
-            "language_level": 3,
-            "cdivision": True,
-            "wraparound": False,
-            "boundscheck": CHECKED,
-            "initializedcheck": CHECKED,
-            "auto_pickle": False,
-        },
+    return Extension(
+        name,
+        [source],
+        define_macros=[("KHEVO_LANES", str(lanes))],
+        extra_compile_args=[*FLAGS, *flags] if GNU_COMPILER else [],
     )
-    # Set afterwards: cythonize merges the settings of all builds of one source.
-    module.define_macros = [("KHEVO_LANES", str(lanes))]
-    module.extra_compile_args = [*FLAGS, *flags] if GNU_COMPILER else []
-    return module
+
+
+class BuildKernels(build_ext):
+    """Cython runs only when a module is built, and in its own process, so on every core."""
+
+    def build_extension(self, ext: Extension) -> None:
+        c_file = Path("build/cython", f"{ext.name}.c")
+        c_file.parent.mkdir(exist_ok=True)
+        command = [sys.executable, "-m", "cython", "-3", "-I", str(VIEW), "-X", DIRECTIVES]
+        subprocess.run(
+            [*command, "--module-name", ext.name, "-o", str(c_file), *ext.sources], check=True
+        )
+        compiled = copy.copy(ext)
+        compiled.sources = [str(c_file)]
+        super().build_extension(compiled)
 
 
 lay_out_view()
@@ -104,5 +112,6 @@ setup(
     packages=[NAME, *(f"{NAME}.{package}" for package in found)],
     package_dir={NAME: TOP.as_posix()} | {f"{NAME}.{part}": part for part in PARTS},
     ext_modules=modules,
+    cmdclass={"build_ext": BuildKernels},
     options={"build_ext": {"parallel": os.cpu_count()}},
 )
