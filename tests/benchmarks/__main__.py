@@ -11,7 +11,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).absolute().parents[1]))
 
-SPEED = ("targets", "matrix", "interfaces", "scaling")
+SPEED = ("targets", "built_ins", "matrix", "interfaces", "scaling")
 PARTS = {
     **dict.fromkeys(SPEED, "speed"),
     **dict.fromkeys(("studies", "watching"), "workflow"),

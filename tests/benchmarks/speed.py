@@ -13,12 +13,13 @@ from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
-from measuring import by_command, by_fresh_python, lasting, millions, row, timed
+from measuring import by_command, by_fresh_python, lasting, millions, row, steps_of_last_run, timed
 from support import cabled, experiment
 
 TASKS = {"corridor": "salomon-constrained", "phototaxis": "phototaxis"}
 ALGORITHMS = "es", "ga", "simple-ea", "cellular-ea", "random", "cma"
 CONTROLLERS = "braitenberg", "three-layer", "fully-connected", "leaky", "growing"
+NEWER_TASKS = "discrimination", "t-maze", "homing", "kheperax", "line"
 POPULATIONS = 6, 100, 10_000
 CROWD = {"algorithm.population": 1024, "stop.generations": 1500}
 NUMPY_FITNESS = """
@@ -56,6 +57,17 @@ def targets():
             " ".join(["khevo", *words]),
             f"{1000 * min(timed(*words).seconds for _ in range(5)):.0f}",
         )
+
+
+def built_ins():
+    """On one core: the whole command, and a Gymnasium vector of 1,024 robots."""
+    row("Experiment", "Seconds", "Command", "Gymnasium", "MB", header=True)
+    for name in NEWER_TASKS:
+        usage = timed("evolve", name, "--seed", 1, "--out", "timed")
+        speed = steps_of_last_run() / usage.seconds
+        stepped = _gym_speed(f"khevo/{name.title().replace('-', '')}-v0", steps=1000)
+        cells = f"{usage.seconds:.1f}", millions(speed), millions(stepped), f"{usage.megabytes:.0f}"
+        row(f"`{name}`", *cells)
 
 
 def searching(algorithm, population):
