@@ -11,13 +11,13 @@ MOST_CELLS = 1_000_000
 
 
 class FreeSpace:
-    """The squares of floor that a disc can reach from `start`.
+    """The squares of floor that a disc can reach from `start`; with None, from far away.
 
     Squares are no wider than the disc, so no step from one to the next crosses a wall. In a vast
     arena the disc is taken to be larger.
     """
 
-    def __init__(self, arena: Arena, radius_mm: float, start: Point) -> None:
+    def __init__(self, arena: Arena, radius_mm: float, start: Point | None) -> None:
         low, high = np.array(arena.bounds_mm)
         self._cell_mm = cell_mm = max(radius_mm / 4, math.sqrt(np.prod(high - low) / MOST_CELLS))
         # A little under the radius, so that a passage that the robot just fits counts as open.
@@ -35,7 +35,7 @@ class FreeSpace:
             offsets = nearest_points(surface, centres) - centres
             free[window] &= np.hypot(offsets[..., 0], offsets[..., 1]) >= far_mm
         self._reached = np.zeros_like(free)
-        self._reached[tuple(self._cell(np.array(start)))] = True
+        self._reached[tuple(self._cell(np.array(start))) if start else (0, 0)] = True
         count = 0
         while count < (count := int(self._reached.sum())):
             self._reached = _spread(_spread(self._reached, free).T, free.T).T
@@ -47,9 +47,10 @@ class FreeSpace:
 
     def holds(self, x_mm: float, y_mm: float) -> bool:
         """For a point at which the disc fits: whether the robot can get there."""
-        cell = self._cell(np.array([x_mm, y_mm]))
-        inside = (cell >= 0).all() and (cell < self._reached.shape).all()
-        return bool(self._reached[tuple(cell)]) if inside else not self.enclosed
+        column, row = self._cell(np.array([x_mm, y_mm])).tolist()
+        columns, rows = self._reached.shape
+        inside = 0 <= column < columns and 0 <= row < rows
+        return bool(self._reached[column, row]) if inside else not self.enclosed
 
     def _cell(self, point_mm: NDArray[np.float64]) -> NDArray[np.intp]:
         cell: NDArray[np.intp] = np.rint((point_mm - self._origin) / self._cell_mm).astype(np.intp)

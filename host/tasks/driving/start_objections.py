@@ -40,12 +40,20 @@ def objections_to_starts(arena: Arena, robot: Profile, table: str) -> Iterator[s
             )
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=4)
+def _open_floor(arena: Arena, radius_mm: float) -> FreeSpace:
+    return FreeSpace(arena, radius_mm, None)
+
+
 def _is_outside(arena: Arena, radius_mm: float, start: Disc) -> bool:
     """Whether walls enclose a room, and the robot is free to leave them behind."""
-    if not arena.walls or (outside := FreeSpace(arena, radius_mm, start[:2])).enclosed:
-        return False
-    corners = np.concatenate(arena.walls)
+    is_free = bool(arena.walls) and _open_floor(arena, radius_mm).holds(*start[:2])
+    return is_free and _has_a_room(arena, radius_mm)
+
+
+@lru_cache(maxsize=64)
+def _has_a_room(arena: Arena, radius_mm: float) -> bool:
+    outside, corners = _open_floor(arena, radius_mm), np.concatenate(arena.walls)
     across, up = np.linspace(corners.min(axis=0), corners.max(axis=0), SPOTS_ACROSS).T.tolist()
     shut_in = [
         spot
