@@ -1,5 +1,6 @@
 """Controllers, fitness, recovery and random streams, shared by the batch and the wire."""
 
+from ._breeding import add_levels, mutate, recombine
 from ._pilot import Brain, Pilot, Recovery
 from ._streams import derive_key, uniforms
 from .network import Activation, Layer, Network, Wiring
@@ -18,6 +19,9 @@ __all__ = [
     "RecoveryState",
     "TrialRules",
     "Wiring",
+    "add_levels",
     "derive_key",
+    "mutate",
+    "recombine",
     "uniforms",
 ]

@@ -39,7 +39,8 @@ cdef inline void command_wheels(
     Control* control, const Row* drive, const Rules* rules
 ) noexcept nogil:
     """Dither and round down: rounding toward zero would bias reversing."""
-    cdef Row left = drive[0], right = drive[1]
+    cdef const Row* left = &drive[0]
+    cdef const Row* right = &drive[1]
     cdef float top_speed = rules.top_speed
     cdef uint32_t bits
     cdef int lane
@@ -131,12 +132,12 @@ cdef inline void guard(
 cdef inline void feed_network(
     const Readings* readings, const Rules* rules, Row* values
 ) noexcept nogil:
-    cdef Row raw
+    cdef const Row* raw
     cdef Input source
     cdef int lane, number
     for number in range(rules.input_count):
         source = rules.inputs[number]
-        raw = readings.sensor[source.reading]
+        raw = &readings.sensor[source.reading]
         for lane in range(LANES):
             values[number].lane[lane] = raw.lane[lane] * source.factor + source.offset
 

@@ -145,6 +145,14 @@ cdef inline Vector renormalised(Vector v) noexcept nogil:
     return Vector(v.x * factor, v.y * factor)
 
 
+cdef inline int last_marked(const int32_t* marks) noexcept nogil:
+    """The last lane whose mark is 1, or -1. A maximum needs no branch, where a search would."""
+    cdef int lane, last = 0
+    for lane in range(LANES):
+        last = max(last, -marks[lane] & (lane + 1))
+    return last - 1
+
+
 cdef inline void* allocate(size_t size) except NULL:
     """Zeroed memory with a cache line to spare. Free it with PyMem_RawFree."""
     cdef inline void* memory = PyMem_RawCalloc(1, size + 64)

@@ -12,8 +12,8 @@ cdef enum:
 
 
 cdef inline int value_rows(const Shape* shape) noexcept nogil:
-    """Rows that `values` needs: a recurrent sweep builds its new state after the old."""
-    return shape.inputs + 2 * (shape.hidden + 2)
+    """Rows that `values` needs: a recurrent sweep builds its new state beside the old."""
+    return 2 * (shape.inputs + shape.hidden + 2)
 
 
 cdef inline const Row* weigh(
@@ -93,6 +93,23 @@ cdef inline void leak(const Row* old, Row* new, int unit) noexcept nogil:
         new.lane[lane] = before.lane[lane] + share * (new.lane[lane] - before.lane[lane])
 
 
+cdef inline void sweep(const Shape* shape, const Row* weights, Row* values) noexcept nogil:
+    """Update a recurrent layer. The two halves of `values` take turns to hold its state."""
+    cdef const Layer* layer = &shape.layers[0]
+    cdef Row* old = values
+    cdef Row* new = values + shape.inputs + shape.hidden + 2
+    cdef int row, unit, _sweep, first = layer.first_unit
+    for row in range(first if shape.sweeps > 1 else 0):
+        new[row] = old[row]
+    for _sweep in range(shape.sweeps):
+        update_layer(layer, weights, old, new + first)
+        for unit in range(shape.leaky_units):
+            leak(old + first + unit, new + first + unit, unit)
+        old, new = new, old
+    for row in range(first, first + layer.units if old != values else 0):
+        values[row] = old[row]
+
+
 cdef inline void think(
     const Shape* shape, const Row* weights, Row* values, Row* drive
 ) noexcept nogil:
@@ -100,16 +117,10 @@ cdef inline void think(
     cdef const Layer* layer = &shape.layers[0]
     cdef const Row* remaining = weights
     cdef Row* outputs = values + shape.inputs + shape.hidden
-    cdef Row* fresh = outputs + 2
-    cdef int lane, unit, wheel, number, _sweep
+    cdef int lane, wheel, number
 
     if layer.first_source + layer.sources > layer.first_unit:  # it sees itself, and is the only one
-        for _sweep in range(shape.sweeps):
-            update_layer(layer, weights, values, fresh)
-            for unit in range(shape.leaky_units):
-                leak(values + layer.first_unit + unit, fresh + unit, unit)
-            for unit in range(layer.units):
-                values[layer.first_unit + unit] = fresh[unit]
+        sweep(shape, weights, values)
     else:
         for number in range(shape.layer_count):
             layer = &shape.layers[number]

@@ -3,7 +3,7 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 from ..fastcore._lanes cimport LANES, Row, at_least, from_zero_to, sqrtf
-from ._world cimport MAX_LOOSE, MAX_NEARBY, MAX_SPOTS, MAY_HIDE, Cell, Model, Surface
+from ._world cimport MAX_LOOSE, MAX_NEARBY, MAX_SPOTS, Cell, Model, Surface
 
 cdef enum:
     REFRESH_MS = 20  # of the sensors, and so of their noise
@@ -41,6 +41,11 @@ cdef struct Neighbour:  # one surface for each lane, relative to the robot's cen
     Row toward_y
     Row gap_mm
 
+cdef struct Sighting:  # the same, as the infrared sensors take it
+    Row ahead  # unit vector to the nearest point, along the robot's own axes
+    Row leftward
+    Row gap_mm
+
 cdef enum:  # a body's side
     OURS = 0
     RIVALS = 1
@@ -56,7 +61,10 @@ cdef struct Crowd:  # every moving body of each lane's arena, as it stood when t
 
 cdef struct Nearby:
     Neighbour slots[MAX_NEARBY + MAX_LOOSE]
+    Sighting sightings[MAX_NEARBY + MAX_LOOSE]
     int count
+    int close_count  # the slots from here to `listed_count` are in sight, but out of touch
+    int listed_count
     int fixed_count  # the first so many stand still; the rest are other bodies
     bint may_hide
     const Crowd* crowd  # NULL for a robot that is alone
@@ -87,13 +95,20 @@ cdef inline void read_pose(const Body* body, int lane, float* pose) noexcept nog
     pose[2], pose[3] = body.cos.lane[lane], body.sin.lane[lane]
 
 
-cdef inline void look_around(const Model* model, const Body* body, Nearby* nearby) noexcept nogil:
-    """Find each lane's gap to, and direction toward, every surface in its reach.
+cdef inline bint is_far(const Nearby* nearby, int index) noexcept nogil:
+    return nearby.close_count <= index < nearby.listed_count
+
+
+cdef inline void look_around(
+    const Model* model, const Body* body, Nearby* nearby, bint sensing
+) noexcept nogil:
+    """Find each lane's gap to, and direction toward, the surfaces that it can touch or sense.
 
     A lane with a short list reads on into the next list. That changes nothing: those surfaces
     are repeats, or out of reach.
     """
-    cdef Row x = body.x, y = body.y
+    cdef const Row* x = &body.x
+    cdef const Row* y = &body.y
     cdef int32_t cell_numbers[LANES]
     cdef const Surface* lists[LANES]
     cdef Surface surfaces[LANES]
@@ -101,7 +116,7 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
     cdef Neighbour* slot
     cdef const Spot* spot
     cdef float radius_mm = model.radius_mm
-    cdef int lane, index, column, row, count = 0, may_hide = 0
+    cdef int lane, index, column, row, count = 0, close_count = 0, may_hide = 0
     cdef float last_column = model.columns - 1, last_row = model.rows - 1
     cdef float start_x, start_y, along_x, along_y, share
 
@@ -113,8 +128,12 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
         cells[lane] = model.cells[cell_numbers[lane]]
     for lane in range(LANES):
         lists[lane] = model.surfaces + cells[lane].first
-        count = max(count, cells[lane].count & ~MAY_HIDE)
-        may_hide |= cells[lane].count & MAY_HIDE
+        count = max(count, cells[lane].counts & 0xFF)
+        close_count = max(close_count, cells[lane].counts >> 8 & 0xFF)
+        may_hide |= cells[lane].counts >> 16
+    if not sensing:
+        count = close_count
+    nearby.close_count, nearby.listed_count = close_count, count
 
     for index in range(count):
         slot = &nearby.slots[index]
@@ -138,16 +157,20 @@ cdef inline void look_around(const Model* model, const Body* body, Nearby* nearb
             slot.clearance.lane[lane] = spot.size.lane[lane] + radius_mm
             slot.along_x.lane[lane] = slot.along_y.lane[lane] = slot.gap_mm.lane[lane] = 0
     nearby.count, nearby.fixed_count, nearby.may_hide, nearby.crowd = count, count, may_hide, NULL
-    find_nearest_points(nearby, 0)
+    if model.infrared_count:
+        find_nearest_points(nearby, 0, count)
+    else:  # rays have no use for them
+        find_nearest_points(nearby, 0, close_count)
+        find_nearest_points(nearby, nearby.listed_count, count)
 
 
-cdef inline void find_nearest_points(Nearby* nearby, int first_slot) noexcept nogil:
+cdef inline void find_nearest_points(Nearby* nearby, int first_slot, int end_slot) noexcept nogil:
     """A slot's gap holds, so far, how far along its surface the nearest point lies."""
     cdef Neighbour* slot
     cdef int lane, index
     cdef float start_x, start_y, along_x, along_y, share, to_x, to_y, distance, per_distance
     cdef float one = 1
-    for index in range(first_slot, nearby.count):  # apart, so that roots and divisions overlap
+    for index in range(first_slot, end_slot):  # apart, so that roots and divisions overlap
         slot = &nearby.slots[index]
         for lane in range(LANES):
             start_x, start_y = slot.start_x.lane[lane], slot.start_y.lane[lane]

@@ -163,7 +163,7 @@ cdef class Arenas:
             self.crowd.y[number] = self.blocks[number].body.y
         for number in range(self.robots):
             side, block = &self.sides[self.crowd.side[number]], &self.blocks[number]
-            look_around(side.model, &block.body, self.nearby)
+            look_around(side.model, &block.body, self.nearby, sensing=True)
             add_bodies(&self.crowd, number, side.model.reach_mm, self.busy, self.masks, self.nearby)
             sense(side.model, side.rules, &block.body, self.nearby, &block.readings)
             if number < self.steered:
@@ -241,7 +241,7 @@ cdef class Arenas:
         for number in range(self.crowd.count):
             side, block = &self.sides[self.crowd.side[number]], &self.blocks[number]
             limit_length(&self.strides[number].move, self.longest_move_mm)
-            look_around(side.model, &block.body, self.nearby)
+            look_around(side.model, &block.body, self.nearby, sensing=False)
             meet_surfaces(side.model, &block.body, self.nearby, &self.strides[number])
 
         first = 0

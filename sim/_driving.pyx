@@ -11,7 +11,7 @@ from libc.string cimport memset
 import numpy as np
 
 from ..fastcore._control cimport Control, add_fitness, control_step, feed_network, obey
-from ..fastcore._lanes cimport LANES, Row, aligned_rows, allocate, within
+from ..fastcore._lanes cimport LANES, Row, aligned_rows, allocate, last_marked, within
 from ..fastcore._network cimport load_network, value_rows
 from ..fastcore._packed cimport MAX_READINGS, PackedPlan, PackedRules, PackedShape, Rules, Shape
 from ..fastcore._random cimport subkey
@@ -37,7 +37,7 @@ lanes = LANES
 cdef void perceive(
     const Model* model, const Rules* rules, Block* block, Nearby* nearby
 ) noexcept nogil:
-    look_around(model, &block.body, nearby)
+    look_around(model, &block.body, nearby, sensing=True)
     sense(model, rules, &block.body, nearby, &block.readings)
 
 
@@ -119,6 +119,8 @@ def run_trials(
     cdef Row* weight_rows = aligned_rows(work + 1)
     cdef Row* values = weight_rows + shape.weight_count
     cdef Py_ssize_t job_in[LANES]
+    cdef int32_t ended[LANES]
+    cdef int free_lanes[LANES]  # a stack, whose first LANES - busy places are in use
     cdef Py_ssize_t job, first = 0, next_job = 0, individual = 0, trial = 0
     cdef int lane, step = 0, busy = 0, used_lanes = 0
     cdef float* contact_channel = NULL
@@ -127,19 +129,20 @@ def run_trials(
     with nogil:
         for lane in range(LANES):  # until it has a trial, a lane waits out of everything's reach
             job_in[lane], block.body.x.lane[lane], block.body.y.lane[lane] = -1, -1e6, -1e6
+            free_lanes[lane] = LANES - 1 - lane
         while busy or next_job < jobs:
             # A free lane takes the next trial at once. In a trace, though, all keep in step.
             if next_job < jobs and busy < (1 if recording else LANES):
                 first, step = next_job, 0
-                for lane in range(LANES):
-                    if job_in[lane] < 0 and next_job < jobs:
-                        key = subkey(trial_keys[trial], first_individual + individual)
-                        begin(model, rules, block, lane, &starts[trial, 0], key)
-                        load_network(shape, &weights[individual, 0], weight_rows, values, lane)
-                        job_in[lane], next_job, busy = next_job, next_job + 1, busy + 1
-                        trial += 1
-                        if trial == trials:
-                            individual, trial = individual + 1, 0
+                while busy < LANES and next_job < jobs:
+                    lane = busy if recording else free_lanes[LANES - 1 - busy]
+                    key = subkey(trial_keys[trial], first_individual + individual)
+                    begin(model, rules, block, lane, &starts[trial, 0], key)
+                    load_network(shape, &weights[individual, 0], weight_rows, values, lane)
+                    job_in[lane], next_job, busy = next_job, next_job + 1, busy + 1
+                    trial += 1
+                    if trial == trials:
+                        individual, trial = individual + 1, 0
                 used_lanes = busy
 
             perceive(model, rules, block, &work.nearby)
@@ -158,15 +161,19 @@ def run_trials(
                 copy_rows(&block.body.touching, 1, used_lanes, contact_channel, 0)
             step += 1
 
-            if count_running(&block.control) < busy:
-                for lane in range(LANES):
-                    job = job_in[lane]
-                    if job >= 0 and not block.control.running[lane]:
-                        report(block, lane, &tallies[0, job], jobs)
-                        steps[job] = block.control.steps[lane]
-                        if end_poses is not None:
-                            read_pose(&block.body, lane, &end_poses[job, 0])
-                        job_in[lane], busy = -1, busy - 1
+            if count_running(&block.control) == busy:
+                continue
+            for lane in range(LANES):
+                ended[lane] = (job_in[lane] >= 0) & (not block.control.running[lane])
+            while (lane := last_marked(ended)) >= 0:
+                job = job_in[lane]
+                report(block, lane, &tallies[0, job], jobs)
+                steps[job] = block.control.steps[lane]
+                if end_poses is not None:
+                    read_pose(&block.body, lane, &end_poses[job, 0])
+                job_in[lane], ended[lane] = -1, False
+                busy -= 1
+                free_lanes[LANES - 1 - busy] = lane
     PyMem_RawFree(memory)
 
 
@@ -321,7 +328,7 @@ cdef class Fleet:
             if as_shares:
                 obey(&block.control, &block.readings, &self.rules, block.control.command)
                 add_sums(&block.sums, &block.control, &block.readings, &self.rules)
-            look_around(model, &block.body, self.nearby)
+            look_around(model, &block.body, self.nearby, sensing=False)
             drive(model, &self.rules, block, self.nearby, interval)
             first, used_lanes = number * LANES, self.used_lanes(number)
             copy_rows(block.control.command, 2, used_lanes, &state[command, first], self.count)

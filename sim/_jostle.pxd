@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t, uint32_t
 from ..fastcore._lanes cimport LANES, FloatBits, Row, at_least, from_zero_to, sqrtf
 from ._body cimport DISCS, Crowd, Nearby, Neighbour, find_nearest_points
 from ._motion cimport Stride
-from ._world cimport MAY_HIDE, Cell, Model, Surface
+from ._world cimport Cell, Model, Surface
 
 cdef enum:
     AGREEING_ROUNDS = 3
@@ -90,7 +90,7 @@ cdef inline void add_bodies(
                 slot.start_y.lane[lane] = crowd.y[other].lane[lane] - crowd.y[number].lane[lane]
                 slot.clearance.lane[lane] = crowd.radius_mm[number] + crowd.radius_mm[other]
                 index += 1
-    find_nearest_points(nearby, nearby.fixed_count)
+    find_nearest_points(nearby, nearby.fixed_count, nearby.count)
 
 
 cdef inline bint meets_wall(
@@ -103,7 +103,7 @@ cdef inline bint meets_wall(
     cdef const Surface* wall
     cdef float first, swing, near, zero = 0
     cdef int index
-    for index in range(cell.first, cell.first + (cell.count & ~MAY_HIDE)):
+    for index in range(cell.first, cell.first + (cell.counts & 0xFF)):
         wall = &model.surfaces[index]
         first = on_x * (wall.y - y) - on_y * (wall.x - x)
         swing = on_x * wall.along_y - on_y * wall.along_x

@@ -13,7 +13,7 @@ from ..fastcore._lanes cimport (
     renormalised, scaled, sine_over_angle, turned, within,
 )
 from ..fastcore._random cimport WHEEL_CHANNEL, at_tick, draw, uniform
-from ._body cimport REFRESH_MS, Body, Nearby, Neighbour
+from ._body cimport REFRESH_MS, Body, Nearby, Neighbour, is_far
 from ._world cimport Model
 
 cdef enum:
@@ -95,6 +95,8 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
     for lane in range(LANES):
         depth.lane[lane] = toward_x.lane[lane] = toward_y.lane[lane] = 0
     for index in range(nearby.count):
+        if is_far(nearby, index):
+            continue
         slot = &nearby.slots[index]
         for lane in range(LANES):
             excess = approach_mm(slot, &free, lane) - (slot.gap_mm.lane[lane] - skin_mm())
@@ -125,6 +127,8 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
         kept.lane[lane] = at_least(sideways - friction * at_least(inward, 0), 0) * sideways
         allowed.lane[lane] = 1
     for index in range(nearby.count):
+        if is_far(nearby, index):
+            continue
         slot = &nearby.slots[index]
         for lane in range(LANES):
             room = at_least(slot.gap_mm.lane[lane] - scaled(skin_mm(), 0.5), 0)
@@ -154,6 +158,8 @@ cdef inline void freeze(
     for lane in range(LANES):
         gap_mm.lane[lane] = 1
     for index in range(nearby.count):
+        if is_far(nearby, index):
+            continue
         for lane in range(LANES):
             gap_mm.lane[lane] = least(gap_mm.lane[lane], nearby.slots[index].gap_mm.lane[lane])
     for lane in range(LANES):
@@ -290,6 +296,7 @@ cdef inline void roll(
         move.length.lane[lane] = fabsf(forward_mm)
         heading = renormalised(turned(heading, cos, sin))
         body.cos.lane[lane], body.sin.lane[lane] = heading.x, heading.y
+
 
 cdef inline void meet_surfaces(
     const Model* model, Body* body, Nearby* nearby, Stride* stride

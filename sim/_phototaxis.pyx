@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t
 import numpy as np
 
 from ..fastcore._lanes cimport (
-    LANES, Row, Vector, affine, aligned_rows, allocate, choose, cosine, fabsf, power_of_two,
-    renormalised, scaled, sine_over_angle, sqrtf, turned, within,
+    LANES, Row, Vector, affine, aligned_rows, allocate, choose, cosine, fabsf, last_marked,
+    power_of_two, renormalised, scaled, sine_over_angle, sqrtf, turned, within,
 )
 from ..fastcore._network cimport load_network, think, value_rows
 from ..fastcore._packed cimport PackedShape, Shape
@@ -74,21 +74,24 @@ cdef inline bint has_arrived(const Block* block, int lane) noexcept nogil:
     return squared_distance(block, lane) <= <float>(REACH_CM * REACH_CM)
 
 
-cdef bint move(Block* block, Physics physics) noexcept nogil:
-    """Turn, then go ahead unless that meets a wall. Returns whether any trial ended."""
+cdef void move(Block* block, Physics physics) noexcept nogil:
+    """Turn, then go ahead unless that meets a wall."""
     cdef float turn_factor = physics.top_turn / 2, step_factor = physics.top_step_cm / 2
     cdef float left, right, angle, step_cm, x, y, limit_cm = LIMIT_CM
     cdef Vector heading
     cdef bint inside
-    cdef int32_t steps, ended, any_ended = 0
+    cdef int32_t steps, ended
     cdef int lane
     for lane in range(LANES):
         left, right = block.drive[0].lane[lane], block.drive[1].lane[lane]
-        angle, step_cm = (left - right) * turn_factor, (left + right) * step_factor
+        angle = (left - right) * turn_factor
         heading = Vector(block.cos.lane[lane], block.sin.lane[lane])
         heading = renormalised(turned(heading, cosine(angle), angle * sine_over_angle(angle)))
         block.cos.lane[lane], block.sin.lane[lane] = heading.x, heading.y
-        x, y = block.x.lane[lane] + step_cm * heading.y, block.y.lane[lane] - step_cm * heading.x
+    for lane in range(LANES):  # apart: the processor overlaps short chains better than long
+        step_cm = (block.drive[0].lane[lane] + block.drive[1].lane[lane]) * step_factor
+        x = block.x.lane[lane] + step_cm * block.sin.lane[lane]
+        y = block.y.lane[lane] - step_cm * block.cos.lane[lane]
         inside = (fabsf(x) <= limit_cm) & (fabsf(y) <= limit_cm)
         block.x.lane[lane] = choose(inside, x, block.x.lane[lane])
         block.y.lane[lane] = choose(inside, y, block.y.lane[lane])
@@ -96,8 +99,6 @@ cdef bint move(Block* block, Physics physics) noexcept nogil:
         # FREVO takes one step before the counted ones.
         ended = (has_arrived(block, lane) | (steps > physics.steps)) & (steps > 0)
         block.steps[lane], block.ended[lane] = steps, ended
-        any_ended |= ended
-    return any_ended
 
 
 cdef float score(const Block* block, int lane, int step_limit) noexcept nogil:
@@ -160,16 +161,15 @@ def run_trials(
     cdef Row* values = weight_rows + shape.weight_count
     cdef Py_ssize_t job_in[LANES]
     cdef Py_ssize_t job, next_job = 0, finished = 0, individual = 0, trial = 0
-    cdef bint recording = trace is not None, any_ended = True
+    cdef bint recording = trace is not None
     cdef int lane, step
 
     with nogil:
         for lane in range(LANES):
             job_in[lane], block.ended[lane] = -1, True
         while True:
-            for lane in range(LANES if any_ended else 0):
-                if not block.ended[lane]:
-                    continue
+            while (lane := last_marked(block.ended)) >= 0:
+                block.ended[lane] = False
                 job = job_in[lane]
                 if job >= 0:
                     fitness[job] = score(block, lane, physics.steps)
@@ -193,7 +193,7 @@ def run_trials(
                 if job >= 0:
                     step = block.steps[lane]
                     record(block, values, lane, &trace[0, step, job], trace.shape[1] * jobs)
-            any_ended = move(block, physics)
+            move(block, physics)
     PyMem_RawFree(memory)
 
 

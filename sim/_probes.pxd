@@ -8,7 +8,7 @@ from ..fastcore._lanes cimport (
 )
 from ..fastcore._packed cimport Rules
 from ..fastcore._random cimport PROBE_CHANNEL, at_tick, draw, triangular
-from ._body cimport DISCS, Body, Crowd, Nearby, Neighbour
+from ._body cimport DISCS, Body, Crowd, Nearby, Neighbour, is_far
 from ._sensors cimport Moments, nearest_count, sense_ambient, sense_proximity, sense_speeds
 from ._world cimport (
     BATTERY, BEARING, BUMPER, DISC, FLOOR, GOAL, RAY, RIVAL, ROBOT, SIGHT, WALL,
@@ -135,6 +135,8 @@ cdef inline void feel_bumper(
         pressed.lane[lane] = 0
         any_touching |= body.touching.lane[lane] > <float>0
     for index in range(nearby.count if any_touching else 0):
+        if is_far(nearby, index):
+            continue
         slot = &nearby.slots[index]
         for lane in range(LANES):
             cos = at.axis_x.lane[lane] * slot.toward_x.lane[lane]
@@ -277,7 +279,7 @@ cdef inline void sense_probe(
 
 
 cdef inline void sense(
-    const Model* model, const Rules* rules, Body* body, const Nearby* nearby, Readings* readings
+    const Model* model, const Rules* rules, Body* body, Nearby* nearby, Readings* readings
 ) noexcept nogil:
     """Take the readings that the rules ask for."""
     cdef uint64_t read = rules.read

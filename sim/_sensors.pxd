@@ -16,7 +16,7 @@ from ..fastcore._packed cimport MAX_INFRARED
 from ..fastcore._random cimport (
     AMBIENT_CHANNEL, ENCODER_CHANNEL, FURTHER_EIGHT, PROXIMITY_CHANNEL, draw, triangular, uniform,
 )
-from ._body cimport Body, Nearby, Neighbour, Spot
+from ._body cimport Body, Nearby, Neighbour, Sighting, Spot
 from ._world cimport Model, Sensor
 
 cdef enum:
@@ -56,76 +56,90 @@ cdef inline void hide_behind(
         gap_mm.lane[lane] = choose(by_wall | by_cylinder, UNSEEN_MM, gap_mm.lane[lane])
 
 
-cdef inline void shift_gap(
-    const Model* model,
-    const Sensor* sensor,
-    const Row* ahead,
-    const Row* leftward,
-    const Row* rim_gap_mm,
-    Row* gap_mm,
+cdef inline void take_sightings(
+    const Model* model, const Body* body, Nearby* nearby
 ) noexcept nogil:
-    """The gap from a sensor that does not lie on the rim. It is never less than the rim's."""
-    cdef float x = sensor.x, y = sensor.y, radius_mm = model.radius_mm, range_mm = model.range_mm
-    cdef float own_mm
-    cdef int lane
-    for lane in range(LANES):
-        own_mm = rim_gap_mm.lane[lane] + radius_mm - x * ahead.lane[lane] - y * leftward.lane[lane]
-        gap_mm.lane[lane] = choose(own_mm > range_mm, UNSEEN_MM, own_mm)
-
-
-cdef inline void sense_proximity(
-    const Model* model,
-    const Body* body,
-    const Nearby* nearby,
-    const Moments* moments,
-    Readings* readings,
-) noexcept nogil:
-    cdef Row strongest[MAX_INFRARED]
-    cdef Row ahead, leftward, gap_mm, own_gap_mm
-    cdef const Row* seen_at = &own_gap_mm if model.has_positions else &gap_mm
-    cdef Moments bits = moments[0]
+    """Each surface as the robot faces it, and unseen if it is out of range or hidden."""
     cdef const Neighbour* slot
-    cdef Sensor sensor
-    cdef int lane, index, other, number, count = model.infrared_count
-    cdef float cos, sin, x, y, level, noise, range_mm = model.range_mm, ceiling = model.ceiling
-    cdef float noise_floor = model.noise_floor, noise_growth = model.noise_growth
-    cdef float full_scale = model.full_scale
-
-    for number in range(count):
-        for lane in range(LANES):
-            strongest[number].lane[lane] = -1e12
+    cdef Sighting* sighting
+    cdef float cos, sin, x, y, gap_mm, range_mm = model.range_mm
+    cdef int lane, index, other
     for index in range(nearby.count):
-        slot = &nearby.slots[index]
+        slot, sighting = &nearby.slots[index], &nearby.sightings[index]
         for lane in range(LANES):
             cos, sin = body.cos.lane[lane], body.sin.lane[lane]
             x, y = slot.toward_x.lane[lane], slot.toward_y.lane[lane]
-            ahead.lane[lane], leftward.lane[lane] = x * cos + y * sin, y * cos - x * sin
-            level = slot.gap_mm.lane[lane]
-            gap_mm.lane[lane] = choose(level > range_mm, UNSEEN_MM, level)
-        # Bodies hide nothing: what lies behind one is fainter than the body itself.
-        if nearby.may_hide or index >= nearby.fixed_count:
-            for other in range(nearby.fixed_count):
-                if other != index:
-                    hide_behind(slot, &nearby.slots[other], model.radius_mm, &gap_mm)
-        for number in range(count):  # in logarithms, so that a sensor needs one exponential
-            sensor = model.sensors[number]
-            if model.has_positions:
-                shift_gap(model, &sensor, &ahead, &leftward, &gap_mm, &own_gap_mm)
-            for lane in range(LANES):
-                cos = ahead.lane[lane] * sensor.axis_x + leftward.lane[lane] * sensor.axis_y
-                strongest[number].lane[lane] = most(
-                    strongest[number].lane[lane], raw_log2(cos) - sensor.decay * seen_at.lane[lane]
-                )
+            gap_mm = slot.gap_mm.lane[lane]
+            sighting.ahead.lane[lane] = x * cos + y * sin
+            sighting.leftward.lane[lane] = y * cos - x * sin
+            sighting.gap_mm.lane[lane] = choose(gap_mm > range_mm, UNSEEN_MM, gap_mm)
+    # Bodies hide nothing: what lies behind one is fainter than the body itself.
+    for index in range(0 if nearby.may_hide else nearby.fixed_count, nearby.count):
+        slot, sighting = &nearby.slots[index], &nearby.sightings[index]
+        for other in range(nearby.fixed_count):
+            if other != index:
+                hide_behind(slot, &nearby.slots[other], model.radius_mm, &sighting.gap_mm)
 
+
+cdef inline float strength(
+    Sensor sensor, const Sighting* seen, int lane, float gap_mm
+) noexcept nogil:
+    """In logarithms, so that a sensor needs one exponential."""
+    cdef float ahead = seen.ahead.lane[lane], leftward = seen.leftward.lane[lane]
+    return raw_log2(ahead * sensor.axis_x + leftward * sensor.axis_y) - sensor.decay * gap_mm
+
+
+cdef inline void find_strongest(
+    const Model* model, Sensor sensor, const Nearby* nearby, Row* out
+) noexcept nogil:
+    cdef float radius_mm = model.radius_mm, range_mm = model.range_mm, gap_mm
+    cdef const Sighting* seen
+    cdef Row strongest
+    cdef int lane, index
+    for lane in range(LANES):
+        strongest.lane[lane] = -1e12
+    for index in range(0 if model.has_positions else nearby.count):
+        seen = &nearby.sightings[index]
+        for lane in range(LANES):
+            strongest.lane[lane] = most(
+                strongest.lane[lane], strength(sensor, seen, lane, seen.gap_mm.lane[lane])
+            )
+    for index in range(nearby.count if model.has_positions else 0):
+        seen = &nearby.sightings[index]
+        for lane in range(LANES):  # a sensor inside the rim has a longer gap
+            gap_mm = seen.gap_mm.lane[lane] + radius_mm - sensor.x * seen.ahead.lane[lane]
+            gap_mm -= sensor.y * seen.leftward.lane[lane]
+            gap_mm = choose(gap_mm > range_mm, UNSEEN_MM, gap_mm)
+            strongest.lane[lane] = most(strongest.lane[lane], strength(sensor, seen, lane, gap_mm))
+    for lane in range(LANES):
+        out.lane[lane] = (strongest.lane[lane] - sensor.peak) * sensor.power
+
+
+cdef inline void sense_proximity(
+    const Model* model, const Body* body, Nearby* nearby, const Moments* moments, Readings* readings
+) noexcept nogil:
+    """In several passes: the processor overlaps short chains of arithmetic better than long."""
+    cdef Row* levels = readings.sensor
+    cdef Moments bits = moments[0]
+    cdef Sensor sensor
+    cdef int lane, number, count = model.infrared_count
+    cdef float noise_floor = model.noise_floor, noise_growth = model.noise_growth
+    cdef float full_scale = model.full_scale, ceiling = model.ceiling, level, noise
+
+    take_sightings(model, body, nearby)
+    for number in range(count):
+        find_strongest(model, model.sensors[number], nearby, &levels[number])
+    for number in range(count):
+        for lane in range(LANES):
+            levels[number].lane[lane] = power_of_two(levels[number].lane[lane])
     for number in range(count):
         sensor = model.sensors[number]
         next_noise(moments, PROXIMITY_CHANNEL, number, &bits)
         for lane in range(LANES):
-            level = power_of_two((strongest[number].lane[lane] - sensor.peak) * sensor.power)
-            level = at_most(level, sensor.top)
+            level = at_most(levels[number].lane[lane], sensor.top)
             noise = noise_floor + noise_growth * at_most(level, full_scale)
             level += triangular(bits.lane[lane]) * noise
-            readings.sensor[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
+            levels[number].lane[lane] = nearest_count(level + sensor.floor, ceiling)
 
 
 cdef inline void next_noise(

@@ -10,7 +10,6 @@ cdef enum:
     MAX_LOOSE = 16  # cylinders that each trial places
     MAX_SPOTS = 34  # those, 16 lights, a goal and a trap
     MAX_OUTLINE = 16
-    MAY_HIDE = 0x10000
 
 cdef struct Surface:  # a wall, or a cylinder if it has no length
     float x
@@ -21,9 +20,10 @@ cdef struct Surface:  # a wall, or a cylinder if it has no length
     float clearance  # from the robot's centre at contact
     float padding[2]  # eight floats transpose cheaply into lanes
 
-cdef struct Cell:  # the surfaces in reach of one square of the floor, in the arena's order
+cdef struct Cell:  # the surfaces in reach of one square of the floor; those close enough to touch
+    # come first, in the arena's order
     int32_t first
-    int32_t count  # plus MAY_HIDE, if one of them may hide another
+    int32_t counts  # from the lowest byte: how many; how many are close; if one may hide another
 
 cdef struct Sensor:
     float axis_x

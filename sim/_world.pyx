@@ -7,11 +7,11 @@ from ..fastcore._lanes cimport raw_log2
 from .grid import build_grid
 
 MAX_HALF_TURN = 2.6  # radians in a step: the reach of the polynomials in _lanes.pxd
-REACH_GRAIN_MM = 20  # so that robots that differ a little share a grid
+REACH_GRAIN_MM = 5  # so that robots that differ a little share a grid
 
 
 cdef class World:
-    def __cinit__(self, arena, profile, double top_speed, int period_ms):
+    def __cinit__(self, arena, profile, double top_speed, int period_ms, double pushed_mm=0):
         self.arena, self.profile, self.top_speed = arena, profile, top_speed
         cdef Model* model = &self.model
         cdef int index
@@ -21,10 +21,15 @@ cdef class World:
             raise ValueError(
                 "the robot could spin most of a turn in one step; lower its top speed or its period"
             )
-        longest_move_mm = step_mm * (1 + profile.speed_noise) + 1
-        reach_mm = max(profile.reach_mm, ceil(longest_move_mm / REACH_GRAIN_MM) * REACH_GRAIN_MM)
-        grid = build_grid(arena, profile.radius_mm, reach_mm, profile.closest_mm)
-        model.longest_move_mm, self.depth = longest_move_mm - 1, grid.depth + arena.spot_counts[2]
+        longest_move_mm = step_mm * (1 + profile.speed_noise)
+        touch_mm = ceil((max(longest_move_mm, pushed_mm) + 1) / REACH_GRAIN_MM) * REACH_GRAIN_MM
+        reach_mm = max(profile.reach_mm, touch_mm)
+        if profile.outline_mm:  # a corner that swings into a wall is pushed out, by any distance
+            touch_mm = reach_mm
+        elif profile.contact == "freeze":  # any move is allowed, so only the present gap counts
+            touch_mm = 1
+        grid = build_grid(arena, profile.radius_mm, reach_mm, touch_mm, profile.closest_mm)
+        model.longest_move_mm, self.depth = longest_move_mm, grid.depth + arena.spot_counts[2]
         model.reach_mm = profile.body_reach_mm
         self.surface_table, self.cell_table = grid.surfaces, grid.cells
         model.surfaces = <const Surface*>&self.surface_table[0, 0]

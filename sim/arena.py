@@ -9,6 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ._geometry import distance_mm
+
 MAX_SURFACES = 20_000
 MAX_LIGHTS = 16
 MAX_LOOSE = 16  # cylinders that are drawn, or in a variant
@@ -212,16 +214,4 @@ class Arena:
 
     def distance_mm(self, x_mm: float, y_mm: float) -> float:
         """From a point to the nearest surface; negative inside a cylinder."""
-        point = np.array([x_mm, y_mm])
-        offsets = nearest_points(self.surfaces, point) - point
-        return float((np.hypot(*offsets.T) - self.surfaces[:, 4]).min(initial=np.inf))
-
-
-def nearest_points(
-    surfaces: NDArray[np.float64], points: NDArray[np.float64]
-) -> NDArray[np.float64]:
-    """The point on each surface's centre line that is nearest to `points`, broadcast together."""
-    start, along = surfaces[..., 0:2], surfaces[..., 2:4] - surfaces[..., 0:2]
-    share = ((points - start) * along).sum(-1) / np.maximum((along * along).sum(-1), 1e-12)
-    nearest: NDArray[np.float64] = start + share.clip(0, 1)[..., None] * along
-    return nearest
+        return distance_mm(self.surfaces, x_mm, y_mm)

@@ -5,7 +5,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .arena import Arena, Point, nearest_points
+from ._geometry import nearest_points
+from .arena import Arena, Point
 
 MOST_CELLS = 1_000_000
 
@@ -22,20 +23,19 @@ class FreeSpace:
         self._cell_mm = cell_mm = max(radius_mm / 4, math.sqrt(np.prod(high - low) / MOST_CELLS))
         # A little under the radius, so that a passage that the robot just fits counts as open.
         room_mm = max(radius_mm - 0.71 * cell_mm, 0.51 * cell_mm)
-        self._origin = low - radius_mm - 2 * cell_mm
-        free = np.ones(np.ceil((high - self._origin + radius_mm) / cell_mm).astype(int) + 3, bool)
+        origin = low - radius_mm - 2 * cell_mm
+        self._left_mm, self._bottom_mm = origin.tolist()
+        free = np.ones(np.ceil((high - origin + radius_mm) / cell_mm).astype(int) + 3, bool)
         for surface in arena.surfaces:
             ends, far_mm = surface[:4].reshape(2, 2), room_mm + surface[4]
-            first, last = (
-                self._cell(ends.min(axis=0) - far_mm),
-                self._cell(ends.max(axis=0) + far_mm),
-            )
+            first = self._cell(*ends.min(axis=0) - far_mm)
+            last = self._cell(*ends.max(axis=0) + far_mm)
             window = np.s_[first[0] : last[0] + 1, first[1] : last[1] + 1]
-            centres = self._origin + np.moveaxis(np.mgrid[window], 0, -1) * cell_mm
+            centres = origin + np.moveaxis(np.mgrid[window], 0, -1) * cell_mm
             offsets = nearest_points(surface, centres) - centres
             free[window] &= np.hypot(offsets[..., 0], offsets[..., 1]) >= far_mm
         self._reached = np.zeros_like(free)
-        self._reached[tuple(self._cell(np.array(start))) if start else (0, 0)] = True
+        self._reached[self._cell(*start) if start else (0, 0)] = True
         count = 0
         while count < (count := int(self._reached.sum())):
             self._reached = _spread(_spread(self._reached, free).T, free.T).T
@@ -47,14 +47,14 @@ class FreeSpace:
 
     def holds(self, x_mm: float, y_mm: float) -> bool:
         """For a point at which the disc fits: whether the robot can get there."""
-        column, row = self._cell(np.array([x_mm, y_mm])).tolist()
+        column, row = self._cell(x_mm, y_mm)
         columns, rows = self._reached.shape
         inside = 0 <= column < columns and 0 <= row < rows
         return bool(self._reached[column, row]) if inside else not self.enclosed
 
-    def _cell(self, point_mm: NDArray[np.float64]) -> NDArray[np.intp]:
-        cell: NDArray[np.intp] = np.rint((point_mm - self._origin) / self._cell_mm).astype(np.intp)
-        return cell
+    def _cell(self, x_mm: float, y_mm: float) -> tuple[int, int]:
+        across, up = x_mm - self._left_mm, y_mm - self._bottom_mm
+        return round(across / self._cell_mm), round(up / self._cell_mm)
 
 
 def _spread(reached: NDArray[np.bool_], free: NDArray[np.bool_]) -> NDArray[np.bool_]:

@@ -3,6 +3,7 @@
 The grid only narrows the search. Results are the same for any cell size.
 """
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import permutations
@@ -10,13 +11,15 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from .arena import Arena, Point, nearest_points
+from ._geometry import nearest_points
+from .arena import Arena, Point
 
-MAX_NEARBY, MAY_HIDE = 128, 0x10000  # as in _world.pxd
-CELL = np.dtype([("first", np.int32), ("count", np.int32)])
-FINEST_CELL_MM = 10.0
+MAX_NEARBY = 128  # as in _world.pxd
+CELL = np.dtype([("first", np.int32), ("counts", np.int32)])
+FINEST_CELL_MM, USUAL_CELL_MM = 5.0, 10.0
 CELLS_IN_REACH = 16  # finer ones would hardly shorten the lists
-MAX_CELLS = 250_000
+ROUNDING_MM = 0.1  # allowed for the kernel's single precision
+FEW_CELLS, MAX_CELLS = 25_000, 250_000  # only a small arena has cells finer than usual
 PAIRS_AT_ONCE = 50_000  # bounds the memory of the visibility test
 CORNERS = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
 
@@ -36,25 +39,27 @@ class Grid:
 
 @lru_cache(maxsize=32)
 def build_grid(
-    arena: Arena, radius_mm: float, reach_mm: float, closest_mm: float | None = None
+    arena: Arena, radius_mm: float, reach_mm: float, touch_mm: float, closest_mm: float
 ) -> Grid:
     """Index the surfaces whose gap from a disc of `radius_mm` can be `reach_mm` or less.
 
-    `closest_mm` is how near to one the robot's centre can get, if that is less than its radius.
+    It can touch those within `touch_mm`. Its centre gets no nearer to one than `closest_mm`.
     """
-    closest_mm = radius_mm if closest_mm is None else closest_mm
     surfaces = arena.surfaces
     low, high = np.array(arena.bounds_mm)
     margin_mm = radius_mm + reach_mm
-    cell_mm = float(np.sqrt(np.prod(high - low + 2 * margin_mm) / MAX_CELLS))
-    cell_mm = max(cell_mm, FINEST_CELL_MM, reach_mm / CELLS_IN_REACH)
+    area_mm2 = float(np.prod(high - low + 2 * margin_mm))
+    cell_mm = min(USUAL_CELL_MM, math.sqrt(area_mm2 / FEW_CELLS))
+    cell_mm = max(
+        cell_mm, math.sqrt(area_mm2 / MAX_CELLS), FINEST_CELL_MM, reach_mm / CELLS_IN_REACH
+    )
     origin = low - margin_mm - 2 * cell_mm
     columns, rows = (int(count) for count in (high + margin_mm - origin) // cell_mm + 3)
-    slack_mm = cell_mm * np.sqrt(0.5) + 0.1
+    slack_mm = cell_mm * np.sqrt(0.5) + ROUNDING_MM
 
-    counts = np.zeros(rows * columns, np.int64)
+    counts, close_counts = np.zeros((2, rows * columns), np.int64)
     is_floor = np.ones(rows * columns, bool)  # cells in which a robot's centre can be
-    found = []
+    close, far = [], []
     for surface in surfaces:
         ends, far_mm = surface[:4].reshape(2, 2), margin_mm + surface[4] + slack_mm
         first = ((ends.min(axis=0) - far_mm - origin) // cell_mm).astype(int).clip(0)
@@ -64,21 +69,29 @@ def build_grid(
             np.arange(first[0], min(last[0] + 1, columns)),
         ).ravel()
         centres = _centres(cell, columns, origin, cell_mm)
-        distance_mm = np.hypot(*(nearest_points(surface, centres) - centres).T)
+        offsets = nearest_points(surface, centres) - centres
+        distance_mm = np.hypot(*offsets.T)
         is_floor[cell[distance_mm < closest_mm + surface[4] - slack_mm]] = False
-        cell = cell[distance_mm <= far_mm]
+        # A surface is convex, so no part of the cell is nearer than its corner that way is.
+        corner_mm = cell_mm / 2 * np.abs(offsets).sum(axis=1) / np.maximum(distance_mm, 1e-9)
+        gap_mm = distance_mm - corner_mm - surface[4] - radius_mm - ROUNDING_MM
+        cell, is_close = cell[gap_mm <= reach_mm], gap_mm[gap_mm <= reach_mm] <= touch_mm
         counts[cell] += 1
+        close_counts[cell] += is_close
         if counts[cell].max() > MAX_NEARBY:
             raise ValueError(
                 f"more than {MAX_NEARBY} walls and cylinders lie within a robot's reach near "
                 f"({surface[0]:g}, {surface[1]:g}); draw curves there with fewer points"
             )
-        found.append((cell.astype(np.int32), counts[cell].astype(np.uint8)))
+        close.append(cell[is_close].astype(np.int32))
+        far.append(cell[~is_close].astype(np.int32))
 
     depth = int(counts.max())
     members = np.zeros((rows * columns, depth + 1), np.uint16)  # surfaces from 1, then zeros
-    for number, (cell, slot) in enumerate(found, 1):
-        members[cell, slot - 1] = number
+    filled = np.zeros_like(counts)
+    for number, cell in [*enumerate(close, 1), *enumerate(far, 1)]:
+        members[cell, filled[cell]] = number
+        filled[cell] += 1
     may_hide = np.zeros(rows * columns, bool)
     for seen_slot, screen_slot in permutations(range(depth), 2):
         undecided = is_floor & (counts > max(seen_slot, screen_slot)) & ~may_hide
@@ -93,7 +106,7 @@ def build_grid(
         members.view(f"V{members.strides[0]}").ravel(), return_index=True, return_inverse=True
     )
     cells = np.zeros(rows * columns, CELL)
-    cells["count"] = counts + MAY_HIDE * may_hide
+    cells["counts"] = counts | close_counts << 8 | may_hide.astype(int) << 16
     cells["first"] = (np.cumsum(counts[examples]) - counts[examples])[list_numbers]
     listed = members[examples].ravel()
     listed = np.pad(listed[listed > 0], (0, depth + 1))  # lanes may read on past the last list

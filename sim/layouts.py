@@ -90,20 +90,17 @@ class Turn:
         if region := arena.start_region:
             place = draw_in(region, derive_key(key, 3), self._can_start_at, "arena.start_region")
             pose = *place, *pose[2:]
-        layout = Layout._make((pose, *self._fixed[1:]))
+        layout = Layout(pose, *self._fixed[1:])
         for number, drawn in enumerate(arena.drawn):
-            x_mm, y_mm = draw_in(
-                drawn.region,
-                derive_key(key, 4 + number),
-                self._fits(layout, drawn.cylinder, drawn.goal),
-                f"arena.drawn[{number}]",
+            fits = self._fits(layout, drawn.cylinder, drawn.goal)
+            place = draw_in(
+                drawn.region, derive_key(key, 4 + number), fits, f"arena.drawn[{number}]"
             )
-            layout = layout._replace(
-                goal=(x_mm, y_mm, drawn.goal) if drawn.goal else layout.goal,
-                lights=layout.lights + (((x_mm, y_mm, drawn.light),) if drawn.light else ()),
-                cylinders=layout.cylinders
-                + (((x_mm, y_mm, drawn.cylinder),) if drawn.cylinder else ()),
-            )
+            _, variant, goal, trap, lights, cylinders = layout
+            goal = (*place, drawn.goal) if drawn.goal else goal
+            lights += ((*place, drawn.light),) if drawn.light else ()
+            cylinders += ((*place, drawn.cylinder),) if drawn.cylinder else ()
+            layout = Layout(pose, variant, goal, trap, lights, cylinders)
         return layout
 
     @cached_property
@@ -111,8 +108,10 @@ class Turn:
         return FreeSpace(self.arena, self._radius_mm, self._start[:2])
 
     def room_mm(self, layout: Layout, x_mm: float, y_mm: float) -> float:
-        loose = (math.hypot(x - x_mm, y - y_mm) - radius for x, y, radius in layout.cylinders)
-        return min([self.arena.distance_mm(x_mm, y_mm), *loose])
+        room_mm = self.arena.distance_mm(x_mm, y_mm)
+        for x, y, radius_mm in layout.cylinders:
+            room_mm = min(room_mm, math.hypot(x - x_mm, y - y_mm) - radius_mm)
+        return room_mm
 
     def _can_start_at(self, x_mm: float, y_mm: float) -> bool:
         room_mm = self.room_mm(self._fixed, x_mm, y_mm)

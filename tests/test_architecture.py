@@ -20,7 +20,13 @@ RULES = {
         "khevo.host.base.suspend",
         "khevo.protocol",
     },
-    "host/algorithms": {"khevo.host.algorithms", "khevo.host.base", "numpy", "cma"},
+    "host/algorithms": {
+        "khevo.host.algorithms",
+        "khevo.host.base",
+        "khevo.fastcore",
+        "numpy",
+        "cma",
+    },
 }
 SERIAL = {"host/link/ports.py": {"serial", "serial_asyncio"}}
 LAYERS = [

@@ -109,11 +109,11 @@ def test_a_crowded_line_is_simplified_until_the_simulator_takes_it():
     zigzag = [(x, 300 + 2 * (x % 2)) for x in range(600)]
     rows = [f"{a} {b} {c} {d}" for (a, b), (c, d) in pairwise(zigzag)]
     with pytest.raises(ValueError, match="within a robot's reach"):
-        build_grid(Arena((0, 0, 0), walls=(tuple(zigzag),)), 27.5, 60)
+        build_grid(Arena((0, 0, 0), walls=(tuple(zigzag),)), 27.5, 60, 35, 27.5)
     drawing = read("a.txt", "\n".join(rows))
     assert 1 <= drawing.tolerance_mm <= 2
     assert_same_walls(drawing, [zigzag], drawing.tolerance_mm)
-    build_grid(arena_of(drawing), 27.5, 60)
+    build_grid(arena_of(drawing), 27.5, 60, 35, 27.5)
 
 
 def mask(margin=0):

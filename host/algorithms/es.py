@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import numpy as np
 
+from ...fastcore import mutate, recombine
 from ..base.settings import Population, about
 from .base import Algorithm, Fitness, Genomes, Layout, Method, best_first, pick
 
@@ -82,20 +83,16 @@ class EvolutionStrategy(SelfAdaptiveSearch):
         kinds = ["none", "uniform", "intermediate"]
         if settings.recombination != "mixed":
             kinds = [settings.recombination]
-        kind = np.resize(kinds, settings.population)[:, None]
-        # The second parent's share of each gene, and the chance that it gives the whole gene.
-        self._blend, self._swap = 0.5 * (kind == "intermediate"), 0.5 * (kind == "uniform")
+        kind = np.resize(kinds, settings.population)
+        self._mixing = 0.5 * np.array([kind == "intermediate", kind == "uniform"])
 
     def vary(self, parents: Genomes, strategy: Genomes) -> tuple[Genomes, Genomes]:
-        rng, count, genes = self.rng, len(self._blend), self.layout.size
+        rng, count, genes = self.rng, self._mixing.shape[1], self.layout.size
         pool = np.concatenate([parents, strategy], axis=1)
         first = pick(rng, len(pool), count)
-        second = first - 1 - pick(rng, len(pool) - 1, count)  # another one, wrapping round
-        children, others = pool.take(first, axis=0), pool.take(second, axis=0)
-        share = self._blend + (rng.random(children.shape) < self._swap)
-        children *= 1 - share
-        others *= share
-        children += others
+        second = (first - 1 - pick(rng, len(pool) - 1, count)) % len(pool)  # another one
+        children = rng.random((count, pool.shape[1]))
+        recombine(pool, np.array([first, second]), self._mixing, children)
 
         if strategy.shape[1] == 1:
             change = rng.normal(0, genes**-0.5, (count, 1))
@@ -104,8 +101,7 @@ class EvolutionStrategy(SelfAdaptiveSearch):
             change = change + rng.normal(0, (2 * genes**0.5) ** -0.5, (count, genes))
         step_sizes = bounded_step_sizes(children[:, genes:] * np.exp(change))
         offspring = rng.standard_normal((count, genes))
-        offspring *= step_sizes
-        offspring += children[:, :genes]
+        mutate(children[:, :genes], step_sizes, offspring)
         return offspring, step_sizes
 
     @property

@@ -72,8 +72,9 @@ class GrowingStrategy(SelfAdaptiveSearch):
 
     def _one_of(self, candidates: Switches, wanted: Switches) -> Switches:
         """In each wanted row, one of its candidates at random."""
-        tickets = np.where(candidates & wanted[:, None], self.rng.random(candidates.shape), -1)
-        winners: Switches = (tickets == tickets.max(axis=1, keepdims=True)) & (tickets >= 0)
+        draws, winners = self.rng.random(candidates.shape), np.zeros_like(candidates)
+        tickets = np.where(candidates[wanted], draws[wanted], -1)
+        winners[wanted] = (tickets == tickets.max(axis=1, keepdims=True)) & (tickets >= 0)
         return winners
 
     def _between_live_units(self, on: Switches) -> Switches:

@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from ...fastcore import add_levels
 from .base import Genomes
 
 LEVELS = 2**16  # the outermost lie 4.3 deviations from the mean
@@ -13,11 +14,11 @@ DRAWS_AT_ONCE = 2**14  # small enough that the temporary arrays stay in the cach
 
 
 @cache
-def _quantiles() -> NDArray[np.float64]:
+def _quantiles() -> NDArray[np.float32]:
     """Equally likely values. Rounding them to float32 hides how the C library rounds logarithms."""
     shares = ((np.arange(LEVELS // 2) + 0.5) / LEVELS).tolist()
     lower = np.array(list(map(NormalDist().inv_cdf, shares)), np.float32)
-    return np.concatenate([lower, -lower[::-1]], dtype=np.float64)
+    return np.concatenate([lower, -lower[::-1]])
 
 
 def add_noise(rng: np.random.Generator, genomes: Genomes, deviation: float) -> None:
@@ -25,7 +26,5 @@ def add_noise(rng: np.random.Generator, genomes: Genomes, deviation: float) -> N
     rows_at_once = max(1, DRAWS_AT_ONCE // genomes.shape[1])
     for first in range(0, len(genomes), rows_at_once):
         rows = genomes[first : first + rows_at_once]
-        levels = rng.bit_generator.random_raw(-(-rows.size // 4)).view(np.uint16)
-        noise = _quantiles().take(levels[: rows.size], mode="wrap")  # "wrap" skips a check
-        noise *= deviation
-        rows += noise.reshape(rows.shape)
+        draws = rng.bit_generator.random_raw(-(-rows.size // 4)).view(np.uint16)
+        add_levels(rows, draws, _quantiles(), deviation)

@@ -9,7 +9,7 @@ import numpy as np
 from khevo.fastcore import Brain, Pilot
 from khevo.host.calibration import read_samples
 from khevo.host.calibration.twin import rehearse
-from khevo.sim.arena import nearest_points
+from khevo.sim._geometry import nearest_points
 from khevo.sim.faults import Faults
 from khevo.sim.firmware import firmware_for
 from khevo.sim.robot import Robot
@@ -32,7 +32,8 @@ class TableRobot(Robot):
             return super().read(quantity)
         x, y, cos, sin = self.pose
         level, (first_mm, second_mm), turns = np.zeros(8), self._gaps_mm[:2], self._table.shape[1]
-        for dx, dy in (nearest_points(self.arena.surfaces, np.array([x, y])) - (x, y)).tolist():
+        here = np.tile((x, y), (len(self.arena.surfaces), 1))
+        for dx, dy in (nearest_points(self.arena.surfaces, here) - here).tolist():
             at = max(
                 (math.hypot(dx, dy) - self.profile.radius_mm - first_mm) / (second_mm - first_mm), 0
             )

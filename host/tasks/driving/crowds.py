@@ -57,6 +57,7 @@ class CrowdSimulation(DrivingSimulation):
         super().__init__(task, setup, fitness, threads)
         self._team, self._opponents = FIRST_TEAM, np.zeros((0, 0), np.float32)
         self._rivals: dict[World, Team] = {}
+        self._pushed = {world: world for world in self.worlds}  # allowing for the rivals' shoves
         if rivals := setup.rivals:
             if rivals.swapped:  # an experiment changes the teams back before it gets here
                 raise InputError("an environment steers only the first team, and this is a rival")
@@ -66,8 +67,12 @@ class CrowdSimulation(DrivingSimulation):
                 self._opponents = network.checked_weights([rivals.weights])
             rules, channels = theirs.rules(rivals.robot), theirs.channels(rivals.robot)
             for world in self.worlds:
-                own = World(world.arena, rivals.robot, theirs.top_speed, task.period_ms)
+                arena, period_ms, ours_mm = world.arena, task.period_ms, world.longest_move_mm
+                own = World(arena, rivals.robot, theirs.top_speed, period_ms, ours_mm)
                 self._rivals[world] = Team(rivals.robots, own, network, rules, channels)
+                self._pushed[world] = World(
+                    arena, self.robot, task.top_speed, period_ms, own.longest_move_mm
+                )
             self._rival_turns = {
                 world.arena: Turn(world.arena, rivals.robot.radius_mm, rivals.start, 0)
                 for world in self.worlds
@@ -108,9 +113,8 @@ class CrowdSimulation(DrivingSimulation):
         return disc_world(world.arena, discs.radius_mm, longest_mm, self.task.period_ms)
 
     def crowd_batch(self, world: World, generation: int) -> CrowdBatch:
-        ours = Team(
-            self.task.robots, world, self.setup.network, self.rules(generation), self.channels
-        )
+        network, rules = self.setup.network, self.rules(generation)
+        ours = Team(self.task.robots, self._pushed[world], network, rules, self.channels)
         teams = (ours, self._rivals[world]) if self._rivals else (ours,)
         count = world.arena.discs.count if world.arena.discs else 0
         kind = PolicyCrowdBatch if isinstance(ours.network, PolicyNetwork) else CrowdBatch
