@@ -1,6 +1,6 @@
 """Controllers, fitness, recovery and random streams, shared by the batch and the wire."""
 
-from ._breeding import add_levels, mutate, recombine
+from ._breeding import add_levels, express, mutate, recombine
 from ._pilot import Brain, Pilot, Recovery
 from ._streams import derive_key, uniforms
 from .network import Activation, Layer, Network, Wiring
@@ -21,6 +21,7 @@ __all__ = [
     "Wiring",
     "add_levels",
     "derive_key",
+    "express",
     "mutate",
     "recombine",
     "uniforms",

@@ -13,6 +13,11 @@ def recombine(parents: _Rows, couples: NDArray[np.intp], mixing: _Rows, draws: _
 def mutate(genomes: _Rows, step_sizes: _Rows, noise: _Rows) -> None:
     """Turn `noise` into genomes + step_sizes x noise. A row has one step size, or one a gene."""
 
+def express(
+    genomes: _Rows, gene_of_weight: NDArray[np.intp], limit: float, weights: NDArray[np.float32]
+) -> None:
+    """Give each weight its gene, clipped to +-limit."""
+
 def add_levels(
     genomes: _Rows, draws: NDArray[np.uint16], levels: NDArray[np.float32], factor: float
 ) -> None:

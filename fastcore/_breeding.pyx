@@ -1,4 +1,4 @@
-"""The algorithms' arithmetic on every gene, in one pass where NumPy would take several."""
+"""Arithmetic on every gene of a generation, in one pass where NumPy would take several."""
 
 from libc.stdint cimport uint16_t
 
@@ -46,6 +46,23 @@ def mutate(
         for gene in range(genes):
             noise[child, gene] *= step_sizes[child, gene * each_gene]
             noise[child, gene] += genomes[child, gene]
+
+
+def express(
+    const double[:, :] genomes not None,
+    const Py_ssize_t[::1] gene_of_weight not None,
+    double limit,
+    float[:, ::1] weights not None,
+):
+    cdef Py_ssize_t row, weight, count = gene_of_weight.shape[0]
+    if weights.shape[0] != genomes.shape[0] or weights.shape[1] != count:
+        raise ValueError("the arrays' shapes do not agree")
+    for weight in range(count):
+        if not 0 <= gene_of_weight[weight] < genomes.shape[1]:
+            raise IndexError("no such gene")
+    for row in range(genomes.shape[0]):
+        for weight in range(count):
+            weights[row, weight] = max(min(genomes[row, gene_of_weight[weight]], limit), -limit)
 
 
 def add_levels(

@@ -65,4 +65,4 @@ class Fleet:
     def steps(self) -> NDArray[np.int32]: ...
     @property
     def travel_mm(self) -> NDArray[np.float64]:
-        """(robots, 2): how far each wheel has rolled."""
+        """(robots, 2): how far each wheel has rolled in `advance`."""

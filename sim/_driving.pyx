@@ -212,6 +212,9 @@ cdef class Fleet:
     cdef Nearby* nearby
     cdef Py_ssize_t count, block_count
     cdef long long[::1] clock_ms
+    cdef float[:, ::1] state_view, inputs_view
+    cdef unsigned char[::1] running_view
+    cdef int32_t[::1] steps_view
     cdef readonly object state
     cdef readonly object inputs
     cdef readonly object running
@@ -226,6 +229,8 @@ cdef class Fleet:
         self.state = np.zeros((channel_count(&self.rules), count), np.float32)
         self.inputs = np.zeros((self.rules.input_count, count), np.float32)
         self.running, self.steps = np.zeros(count, bool), np.zeros(count, np.int32)
+        self.state_view, self.inputs_view = self.state, self.inputs
+        self.running_view, self.steps_view = self.running, self.steps
         self.travel_mm = np.zeros((count, 2))
         self.clock_ms = np.zeros(count, np.longlong)
         self.memory = allocate(self.block_count * sizeof(Block) + sizeof(Nearby))
@@ -259,7 +264,7 @@ cdef class Fleet:
 
     def sense(self, bint recording=True):
         cdef const Model* model = &self.world.model
-        cdef float[:, ::1] state = self.state, inputs = self.inputs
+        cdef float[:, ::1] state = self.state_view, inputs = self.inputs_view
         cdef Row scaled[MAX_READINGS]
         cdef Py_ssize_t number, first
         cdef int used_lanes
@@ -276,17 +281,41 @@ cdef class Fleet:
             if self.rules.input_count:
                 feed_network(&block.readings, &self.rules, scaled)
                 copy_rows(scaled, self.rules.input_count, used_lanes, &inputs[0, first], self.count)
-        self.refresh_progress()
+            self.note_progress(number)
 
     def steer(self, const float[:, ::1] drives not None):
         cdef const Model* model = &self.world.model
-        self.move(drives, plan_interval(model, model.period_ms, model.delay_ms), model.period_ms, 1)
+        cdef Interval period = plan_interval(model, model.period_ms, model.delay_ms)
+        cdef Py_ssize_t number
+        cdef Block* block
+        for number in range(self.block_count):
+            block = self.command(number, drives, 1)
+            obey(&block.control, &block.readings, &self.rules, block.control.command)
+            add_sums(&block.sums, &block.control, &block.readings, &self.rules)
+            drive_one_period(model, &self.rules, block, self.nearby, period)
+            self.note_move(number)
 
     def advance(self, const float[:, ::1] speeds not None, int duration_ms, int delay_ms):
         cdef const Model* model = &self.world.model
         if not 0 <= delay_ms <= duration_ms <= model.period_ms:
             raise ValueError("the delay must lie within a duration of at most a period")
-        self.move(speeds, plan_interval(model, duration_ms, delay_ms), duration_ms, 0)
+        cdef Interval interval = plan_interval(model, duration_ms, delay_ms)
+        cdef double[:, ::1] travel_mm = self.travel_mm
+        cdef Py_ssize_t number, index
+        cdef double swing_mm
+        cdef Block* block
+        cdef int lane
+        for number in range(self.block_count):
+            block = self.command(number, speeds, self.world.top_speed)
+            drive(model, &self.rules, block, self.nearby, interval)
+            self.note_move(number)
+            for lane in range(self.used_lanes(number)):
+                index = number * LANES + lane
+                swing_mm = block.body.half_turn.lane[lane] / model.half_turn_per_mm / 2
+                travel_mm[index, 0] += block.body.forward_mm.lane[lane] - swing_mm
+                travel_mm[index, 1] += block.body.forward_mm.lane[lane] + swing_mm
+                self.clock_ms[index] += duration_ms
+                block.body.tick[lane] = self.clock_ms[index] // REFRESH_MS
 
     def poses(self):
         poses = np.empty((self.count, 4), np.float32)
@@ -299,57 +328,43 @@ cdef class Fleet:
     def tallies(self):
         tallies = np.empty((TALLIES, self.count), np.float32)
         cdef float[:, ::1] out = tallies
-        cdef Py_ssize_t index
-        for index in range(self.count):
-            report(&self.blocks[index // LANES], index % LANES, &out[0, index], self.count)
+        cdef Py_ssize_t number
+        cdef int lane
+        for number in range(self.block_count):
+            for lane in range(self.used_lanes(number)):
+                report(&self.blocks[number], lane, &out[0, number * LANES + lane], self.count)
         return tallies
 
-    cdef int move(
-        self, const float[:, ::1] wheels, Interval interval, int duration_ms, bint as_shares
-    ) except -1:
+    cdef Block* command(
+        self, Py_ssize_t number, const float[:, ::1] wheels, float limit
+    ) except NULL:
+        """Ready one block for its move."""
         if wheels.shape[0] != self.count or wheels.shape[1] != 2:
             raise ValueError(f"expected a left and a right value for each of {self.count} robots")
-        cdef const Model* model = &self.world.model
-        cdef double[:, ::1] travel_mm = self.travel_mm
-        cdef float[:, ::1] state = self.state
-        cdef Py_ssize_t last = state.shape[0] - 1, command = last - COMMAND_FROM_END
-        cdef float limit = 1 if as_shares else self.world.top_speed
-        cdef Py_ssize_t number, index, first
-        cdef int lane, wheel, used_lanes
-        cdef double swing_mm
-        cdef Block* block
-        for number in range(self.block_count):
-            block = &self.blocks[number]
-            for lane in range(self.used_lanes(number)):
-                for wheel in range(2):
-                    block.control.command[wheel].lane[lane] = within(
-                        wheels[number * LANES + lane, wheel], limit
-                    )
-            if as_shares:
-                obey(&block.control, &block.readings, &self.rules, block.control.command)
-                add_sums(&block.sums, &block.control, &block.readings, &self.rules)
-            look_around(model, &block.body, self.nearby, sensing=False)
-            drive(model, &self.rules, block, self.nearby, interval)
-            first, used_lanes = number * LANES, self.used_lanes(number)
-            copy_rows(block.control.command, 2, used_lanes, &state[command, first], self.count)
-            copy_rows(&block.body.touching, 1, used_lanes, &state[last, first], 0)
-            for lane in range(self.used_lanes(number)):
-                index = number * LANES + lane
-                swing_mm = block.body.half_turn.lane[lane] / model.half_turn_per_mm / 2
-                travel_mm[index, 0] += block.body.forward_mm.lane[lane] - swing_mm
-                travel_mm[index, 1] += block.body.forward_mm.lane[lane] + swing_mm
-                self.clock_ms[index] += duration_ms
-                block.body.tick[lane] = self.clock_ms[index] // REFRESH_MS
-        return self.refresh_progress()
+        cdef Block* block = &self.blocks[number]
+        cdef const float* pairs = &wheels[number * LANES, 0]
+        cdef int lane
+        for lane in range(self.used_lanes(number)):
+            block.control.command[0].lane[lane] = within(pairs[2 * lane], limit)
+            block.control.command[1].lane[lane] = within(pairs[2 * lane + 1], limit)
+        look_around(&self.world.model, &block.body, self.nearby, sensing=False)
+        return block
 
-    cdef int refresh_progress(self) except -1:
-        cdef unsigned char[::1] running = self.running
-        cdef int32_t[::1] steps = self.steps
-        cdef Py_ssize_t index
-        for index in range(self.count):
-            running[index] = self.blocks[index // LANES].control.running[index % LANES]
-            steps[index] = self.blocks[index // LANES].control.steps[index % LANES]
-        return 0
+    cdef void note_move(self, Py_ssize_t number) noexcept:
+        cdef const Block* block = &self.blocks[number]
+        cdef float* contact = &self.state_view[self.state_view.shape[0] - 1, number * LANES]
+        cdef float* command = contact - <int>COMMAND_FROM_END * self.count
+        copy_rows(block.control.command, 2, self.used_lanes(number), command, self.count)
+        copy_rows(&block.body.touching, 1, self.used_lanes(number), contact, 0)
+        self.note_progress(number)
+
+    cdef void note_progress(self, Py_ssize_t number) noexcept:
+        cdef const Control* control = &self.blocks[number].control
+        cdef unsigned char* running = &self.running_view[number * LANES]
+        cdef int32_t* steps = &self.steps_view[number * LANES]
+        cdef int lane
+        for lane in range(self.used_lanes(number)):
+            running[lane], steps[lane] = control.running[lane], control.steps[lane]
 
     cdef int used_lanes(self, Py_ssize_t block_number) noexcept:
         return min(self.count - block_number * LANES, <Py_ssize_t>LANES)

@@ -84,13 +84,14 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
     Returns whether any lane touches one.
     """
     cdef Row depth, toward_x, toward_y, allowed, kept
-    cdef Move free = move[0], slid
+    cdef const Move* free = move
+    cdef Move slid
     cdef const Neighbour* slot
     cdef int lane, index
     cdef int32_t touching = 0
     cdef bint deeper
     cdef float friction = 1.5  # ours: the robot stalls within 56 degrees of head-on
-    cdef float one = 1, excess, inward, sideways, dragged, room, per_square, share
+    cdef float one = 1, excess, inward, sideways, dragged, room, per_square, share, x, y
 
     for lane in range(LANES):
         depth.lane[lane] = toward_x.lane[lane] = toward_y.lane[lane] = 0
@@ -99,7 +100,7 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
             continue
         slot = &nearby.slots[index]
         for lane in range(LANES):
-            excess = approach_mm(slot, &free, lane) - (slot.gap_mm.lane[lane] - skin_mm())
+            excess = approach_mm(slot, free, lane) - (slot.gap_mm.lane[lane] - skin_mm())
             deeper = excess > depth.lane[lane]
             depth.lane[lane] = choose(deeper, excess, depth.lane[lane])
             toward_x.lane[lane] = choose(deeper, slot.toward_x.lane[lane], toward_x.lane[lane])
@@ -138,12 +139,13 @@ cdef inline bint resolve_contact(const Nearby* nearby, Move* move, Body* body) n
         deeper = depth.lane[lane] > <float>0
         share = allowed.lane[lane]
         per_square = one / at_least(free.length.lane[lane] * free.length.lane[lane], 1e-9)
-        move.x.lane[lane] = choose(deeper, slid.x.lane[lane] * share, free.x.lane[lane])
-        move.y.lane[lane] = choose(deeper, slid.y.lane[lane] * share, free.y.lane[lane])
+        x, y = free.x.lane[lane], free.y.lane[lane]
+        move.x.lane[lane] = choose(deeper, slid.x.lane[lane] * share, x)
+        move.y.lane[lane] = choose(deeper, slid.y.lane[lane] * share, y)
         body.held.lane[lane] = choose(
             deeper, choose(share < one, 1, at_least(one - kept.lane[lane] * per_square, 0)), 0
         )
-        share *= slid.x.lane[lane] * free.x.lane[lane] + slid.y.lane[lane] * free.y.lane[lane]
+        share *= slid.x.lane[lane] * x + slid.y.lane[lane] * y
         body.forward_mm.lane[lane] *= choose(deeper, from_zero_to(share * per_square, 1), 1)
     return True
 
@@ -261,25 +263,26 @@ cdef inline void roll(
     """Turn the robot, and work out the move that it would make if nothing were in its way."""
     cdef Row* travel_mm = stride.travel_mm
     cdef Move* move = &stride.move
-    cdef Row wanted[2]
-    cdef Row command
+    cdef Row noisy[2]
     cdef Vector heading
     cdef int lane, wheel
     cdef float grain = 512  # rounding to it lets a speed decay to zero, not to slow denormals
     cdef float half_turn_per_mm = model.half_turn_per_mm
     cdef float gain, speed, old, new, half_turn, shortening, cos, sin, forward_mm
 
-    wanted[0], wanted[1] = commands[0], commands[1]
     if model.echoes_speeds:
         body.asked[0], body.asked[1] = commands[0], commands[1]
     if model.speed_noise:
-        add_wheel_noise(model, body, wanted)
-    stride.first_heading[0], stride.first_heading[1] = body.cos, body.sin
+        noisy[0], noisy[1] = commands[0], commands[1]
+        add_wheel_noise(model, body, noisy)
+        commands = noisy
+    if model.freezes or model.outline_count or model.slip:  # these can take a turn back
+        stride.first_heading[0], stride.first_heading[1] = body.cos, body.sin
     for wheel in range(2):
-        gain, command = model.gain[wheel], wanted[wheel]
+        gain = model.gain[wheel]
         for lane in range(LANES):
             speed, old = body.speed[wheel].lane[lane], body.target[wheel].lane[lane]
-            new = command.lane[lane] * gain
+            new = commands[wheel].lane[lane] * gain
             travel_mm[wheel].lane[lane] = blend(interval.travel_mm, speed, old, new)
             speed = blend(interval.end_speed, speed, old, new)
             body.speed[wheel].lane[lane] = (speed + grain) - grain

@@ -70,10 +70,10 @@ cdef inline void observe_move(
     const Rules* rules, const Body* body, Control* control, Tally* tally
 ) noexcept nogil:
     """A contact is counted once, however long it lasts."""
-    cdef Row touching = body.touching
+    cdef const Row* touching = &body.touching
     cdef int lane
     for lane in range(LANES):
         tally.contacts.lane[lane] += choose(touching.lane[lane] > tally.touched.lane[lane], 1, 0)
-    tally.touched = touching
+        tally.touched.lane[lane] = touching.lane[lane]
     for lane in range(LANES if rules.end_on_contact else 0):
         control.running[lane] &= touching.lane[lane] == <float>0

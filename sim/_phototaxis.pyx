@@ -22,6 +22,7 @@ cdef enum:
     LIMIT_CM = 95  # of the robot's centre, in a square of side 200
     REACH_CM = 6
     CHANNELS = 8  # CHANNELS in phototaxis.py
+    COMMAND = 2  # its place among them
     IDLE = -2000000000  # a lane's steps, once no trial is left for it
 
 cdef struct Physics:
@@ -240,6 +241,7 @@ cdef class Fleet:
     def advance(self, const float[:, ::1] drive not None):
         if drive.shape[0] != self.count or drive.shape[1] != 2:
             raise ValueError(f"expected {self.count} pairs of drives")
+        cdef float[:, ::1] state = self.state
         cdef float[::1] scores = self.scores
         cdef unsigned char[::1] ended = self.ended, arrived = self.arrived
         cdef Py_ssize_t index
@@ -247,8 +249,8 @@ cdef class Fleet:
         cdef int lane
         for index in range(self.count):
             block, lane = &self.blocks[index // LANES], index % LANES
-            block.drive[0].lane[lane] = within(drive[index, 0], 1)
-            block.drive[1].lane[lane] = within(drive[index, 1], 1)
+            state[<int>COMMAND, index] = block.drive[0].lane[lane] = within(drive[index, 0], 1)
+            state[<int>COMMAND + 1, index] = block.drive[1].lane[lane] = within(drive[index, 1], 1)
         for index in range(self.count):
             block, lane = &self.blocks[index // LANES], index % LANES
             if lane == 0:

@@ -202,7 +202,8 @@ cdef inline void sense_speeds(
     const Model* model, const Body* body, const Moments* moments, Readings* readings
 ) noexcept nogil:
     """A speed is the pulses counted in 10 ms, so it is one of the two nearest whole numbers."""
-    cdef Row left, right
+    cdef Row* left = &readings.speed[0]
+    cdef Row* right = &readings.speed[1]
     cdef uint32_t bits
     cdef float lost, grip = 1 - model.slip
     cdef int lane
@@ -215,4 +216,3 @@ cdef inline void sense_speeds(
         lost *= body.held.lane[lane] * grip
         left.lane[lane] = round_down(body.speed[0].lane[lane] - lost + uniform(bits))
         right.lane[lane] = round_down(body.speed[1].lane[lane] - lost + uniform(bits >> 16))
-    readings.speed[0], readings.speed[1] = left, right

@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...fastcore import Input, Network, Wiring
+from ...fastcore import Input, Network, Wiring, express
 from ...fastcore.network import MAX_WEIGHT
 from ..algorithms import Genomes, Layout
 
@@ -45,17 +44,13 @@ class Controller:
         """Each genome's weights, in the order that `Network` gives."""
         if self.layout.rotation is not None:
             genomes = genomes @ self.layout.rotation.T
-        weights: Weights = np.empty(genomes.shape, np.float32)
-        genomes.clip(-MAX_WEIGHT, MAX_WEIGHT, out=weights)
-        if not self._genes_are_weights:
-            weights = weights.take(self.gene_of_weight, axis=-1)
+        count = len(self.gene_of_weight)
+        weights: Weights = np.empty((*genomes.shape[:-1], count), np.float32)
+        rows = np.atleast_2d(np.asarray(genomes, np.float64))
+        express(rows, self.gene_of_weight, MAX_WEIGHT, weights.reshape(-1, count))
         if self.layout.growth is not None:
-            weights *= genomes[..., weights.shape[-1] :] > 0
+            weights *= genomes[..., count:] > 0
         return weights
-
-    @cached_property
-    def _genes_are_weights(self) -> bool:
-        return np.array_equal(self.gene_of_weight, np.arange(self.layout.size))
 
     def objections(self) -> Iterator[str]:
         """New input is refused for these. Stored runs may have them."""

@@ -26,6 +26,7 @@ from .same_code import require_same_code
 AMENDABLE = ("stop", "retest_trials", "robot_retest_trials", "task.fitness", "task.cable_turns")
 # A checkpoint costs a tenth of a small generation. Resuming repeats what came after the last one.
 CHECKPOINT_INTERVAL_S = 0.01
+CHECKPOINT_BYTES_PER_S = 20e6  # at most, or a large population spends its time being written
 
 
 @dataclass
@@ -125,16 +126,18 @@ def run_offline(session: Session, recorder: Recorder, shutdown: Shutdown) -> Non
     """Evolve to the end in simulation, then re-test the champion."""
     evolution, simulation = session.evolution, session.simulation
     evolved, trials = not evolution.finished, session.experiment.retest_trials
-    # A user's function may fail, and is then mended at the very generation where it did.
-    interval_s = 0 if simulation.user_fitness else CHECKPOINT_INTERVAL_S
     unsaved: list[Generation] = []
     due_s = 0.0
 
     def save() -> None:
         nonlocal due_s
-        recorder.add_generation(evolution.checkpoint(simulation.state()), unsaved[:-1])
+        checkpoint = evolution.checkpoint(simulation.state())
+        recorder.add_generation(checkpoint, unsaved[:-1])
         unsaved.clear()
-        due_s = time.monotonic() + interval_s
+        # A user's function may fail, and is then mended at the very generation where it did.
+        if not simulation.user_fitness:
+            size = sum(array.nbytes for array in checkpoint.state.values())
+            due_s = time.monotonic() + max(CHECKPOINT_INTERVAL_S, size / CHECKPOINT_BYTES_PER_S)
 
     def after_each() -> None:
         unsaved.append(evolution.latest)

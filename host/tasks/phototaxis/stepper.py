@@ -38,13 +38,12 @@ class PhototaxisStepper(Stepper):
 
     def advance(self, drive: Floats) -> Floats:
         self._kernel.advance(drive)
-        self._kernel.state[CHANNELS["command"]] = drive.T.clip(-1, 1)
         return self._kernel.state
 
     def observe(self) -> tuple[Floats, Floats, Flags, Flags]:
         kernel = self._kernel
         kernel.sense()
-        seen = kernel.state[CHANNELS["light"]].T.clip(0, 1)
+        seen = np.maximum(kernel.state[CHANNELS["light"]].T, 0)  # at full range it rounds below
         at_goal = kernel.ended & kernel.arrived
         return seen, kernel.scores.copy(), at_goal, kernel.ended & ~at_goal
 
