@@ -9,7 +9,6 @@ import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Sequence
 from pathlib import Path
 
 from setuptools import Extension, find_packages, setup
@@ -36,27 +35,37 @@ GCC_FLAGS = [
 ]
 
 
-def compiler_takes(flag: str) -> bool:
+def compiler_takes(*flags: str) -> bool:
+    if not GNU_COMPILER:
+        return False
     compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC") or "cc")
-    command = [*compiler, "-Werror", flag, "-fsyntax-only", "-xc", os.devnull]
+    command = [*compiler, "-Werror", *flags, "-fsyntax-only", "-xc", os.devnull]
     return (
         bool(shutil.which(compiler[0]))
         and not subprocess.run(command, capture_output=True).returncode
     )
 
 
-FLAGS += [flag for flag in GCC_FLAGS if GNU_COMPILER and compiler_takes(flag)]
+def clang_flags(lanes: int) -> list[str]:
+    """Clang, too, unrolls first. That suits short loops over lanes, and spoils the long ones."""
+    options = [f"-unroll-threshold={8 * max(lanes, 16)}", "-unroll-max-percent-threshold-boost=100"]
+    options += ["-runtime-memory-check-threshold=64"]  # pairs of rows that might overlap
+    return [flag for option in options for flag in ("-mllvm", option)]
 
-# Each instruction set's flags, and the lanes of its builds. Several vectors in flight hide latency;
-# narrow builds suit a generation of a few trials.
-BUILDS: dict[str, tuple[list[str], dict[str, list[int]]]] = {
-    "baseline": ([], {"driving": [16], "crowd": [8], "phototaxis": [32]})
+
+FLAGS += [flag for flag in GCC_FLAGS if compiler_takes(flag)]
+IS_CLANG = compiler_takes(*clang_flags(1))
+
+# Each instruction set's flags, its floats to a vector, and the lanes of its builds. Several vectors
+# in flight hide latency; narrow builds suit a generation of a few trials.
+BUILDS: dict[str, tuple[list[str], int, dict[str, list[int]]]] = {
+    "baseline": ([], 4, {"driving": [16], "crowd": [8], "phototaxis": [32]})
 }
 if platform.machine() == "x86_64" and sys.platform == "linux":
     avx2 = ["-mavx2", "-mprefer-vector-width=256"]
     avx512 = [f"-mavx512{part}" for part in ("f", "dq", "bw", "vl")] + ["-mprefer-vector-width=512"]
-    BUILDS["avx2"] = avx2, {"driving": [8, 32], "crowd": [16], "phototaxis": [64]}
-    BUILDS["avx512"] = avx512, {"driving": [8, 16, 64], "crowd": [16], "phototaxis": [64]}
+    BUILDS["avx2"] = avx2, 8, {"driving": [8, 32], "crowd": [16], "phototaxis": [64]}
+    BUILDS["avx512"] = avx512, 16, {"driving": [8, 16, 64], "crowd": [16], "phototaxis": [64]}
 
 
 def lay_out_view() -> None:
@@ -71,15 +80,15 @@ def lay_out_view() -> None:
             (shutil.copytree if source.is_dir() else shutil.copy2)(source, link)
 
 
-def extension(
-    source: str, suffix: str = "", lanes: int = 1, flags: Sequence[str] = ()
-) -> Extension:
+def extension(source: str, suffix: str = "", lanes: int = 1, build: str = "baseline") -> Extension:
     name = ".".join([NAME, *Path(source).with_suffix("").parts]) + suffix
+    flags, vector_lanes, _ = BUILDS[build]
+    flags = [*FLAGS, *flags, *(clang_flags(lanes) if IS_CLANG else [])]
     return Extension(
         name,
         [source],
-        define_macros=[("KHEVO_LANES", str(lanes))],
-        extra_compile_args=[*FLAGS, *flags] if GNU_COMPILER else [],
+        define_macros=[("KHEVO_LANES", str(lanes)), ("KHEVO_VECTOR_LANES", str(vector_lanes))],
+        extra_compile_args=flags if GNU_COMPILER else [],
     )
 
 
@@ -100,8 +109,8 @@ class BuildKernels(build_ext):
 
 lay_out_view()
 modules = [
-    extension(f"sim/_{kernel}.pyx", f"_{build}" + f"_{lanes}" * (lanes != widths[-1]), lanes, flags)
-    for build, (flags, lanes_by_kernel) in BUILDS.items()
+    extension(f"sim/_{kernel}.pyx", f"_{build}" + f"_{lanes}" * (lanes != widths[-1]), lanes, build)
+    for build, (_, _, lanes_by_kernel) in BUILDS.items()
     for kernel, widths in lanes_by_kernel.items()
     for lanes in widths
 ]

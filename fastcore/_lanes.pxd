@@ -2,7 +2,7 @@
 
 Only IEEE + - * / sqrt and integer operations appear, so every build gives the same bits.
 Cython's literals are doubles: pass them through a float parameter or a float local, or the
-loop widens.
+loop widens. So does `max` of an expression with a whole literal in it.
 """
 
 from cpython.mem cimport PyMem_RawCalloc
@@ -11,6 +11,7 @@ from libc.stdint cimport int32_t, uint32_t
 cdef extern from *:
     enum:
         LANES "KHEVO_LANES"  # set for each build in setup.py
+        VECTOR_LANES "KHEVO_VECTOR_LANES"  # of those, how many one instruction works on
 
 cdef extern from "<math.h>" nogil:
     float sqrtf(float x)
@@ -147,9 +148,10 @@ cdef inline Vector renormalised(Vector v) noexcept nogil:
 
 cdef inline int last_marked(const int32_t* marks) noexcept nogil:
     """The last lane whose mark is 1, or -1. A maximum needs no branch, where a search would."""
-    cdef int lane, last = 0
+    cdef int32_t lane, number, last = 0
     for lane in range(LANES):
-        last = max(last, -marks[lane] & (lane + 1))
+        number = -marks[lane] & (lane + 1)
+        last = max(last, number)
     return last - 1
 
 

@@ -4,11 +4,8 @@
 each hidden unit and then each output, its bias and then its incoming weights.
 """
 
-from ._lanes cimport LANES, Row, affine, at_least, scaled, sigmoid, within
+from ._lanes cimport LANES, VECTOR_LANES, Row, affine, at_least, scaled, sigmoid, within
 from ._packed cimport RELU, SIGMOID, TANH, Layer, Shape
-
-cdef enum:
-    NARROW_LANES = 16  # a wider row is several vectors, which overlap of themselves
 
 
 cdef inline int value_rows(const Shape* shape) noexcept nogil:
@@ -73,7 +70,8 @@ cdef inline const Row* update_layer(
     cdef Row total
     cdef int unit = 0, each, count = layer.units, sources = layer.sources, how = layer.activation
     values += layer.first_source
-    while LANES <= NARROW_LANES and unit + 4 <= count:
+    # A wider row is many vectors, which overlap of themselves.
+    while LANES <= 2 * VECTOR_LANES and unit + 4 <= count:
         weights = weigh_four(weights, values, sources, totals)
         for each in range(4):
             activate(&totals[each], how, &units[unit + each])

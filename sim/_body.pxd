@@ -116,7 +116,7 @@ cdef inline void look_around(
     cdef Neighbour* slot
     cdef const Spot* spot
     cdef float radius_mm = model.radius_mm
-    cdef int lane, index, column, row, count = 0, close_count = 0, may_hide = 0
+    cdef int lane, index, column, row, listed, close, count = 0, close_count = 0, may_hide = 0
     cdef float last_column = model.columns - 1, last_row = model.rows - 1
     cdef float start_x, start_y, along_x, along_y, share
 
@@ -128,8 +128,8 @@ cdef inline void look_around(
         cells[lane] = model.cells[cell_numbers[lane]]
     for lane in range(LANES):
         lists[lane] = model.surfaces + cells[lane].first
-        count = max(count, cells[lane].counts & 0xFF)
-        close_count = max(close_count, cells[lane].counts >> 8 & 0xFF)
+        listed, close = cells[lane].counts & 0xFF, cells[lane].counts >> 8 & 0xFF
+        count, close_count = max(count, listed), max(close_count, close)
         may_hide |= cells[lane].counts >> 16
     if not sensing:
         count = close_count

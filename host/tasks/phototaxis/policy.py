@@ -29,9 +29,8 @@ class PhototaxisPolicyBatch(PhototaxisBatch):
                 actor = Actor(code, weights[individuals])
                 while going.any():
                     fleet.sense()
-                    fleet.advance(drives := actor(fleet.state[CHANNELS["light"]].T))
+                    fleet.advance(actor(fleet.state[CHANNELS["light"]].T))
                     if record:
-                        fleet.state[CHANNELS["command"]] = drives.T.clip(-1, 1)
                         data[:, step, part] = fleet.state * going
                     step += 1
                     ended = np.flatnonzero(going & fleet.ended)
