@@ -31,7 +31,7 @@ class Fleet:
     def sense(self) -> None:
         """Refresh `state`."""
     def advance(self, drive: NDArray[np.float32]) -> None:
-        """One step at (robots, 2) drives in [-1, 1]. Notes them in `state`, and refreshes the rest."""
+        """One step at (robots, 2) drives in [-1, 1]. `state` notes them, and the rest is renewed."""
     @property
     def state(self) -> NDArray[np.float32]:
         """(channels, robots), as in a trace."""

@@ -52,7 +52,9 @@ class DrivingStepper(Stepper):
         self.state_size = channel_count(simulation.channels)
         self.channels, self.most_steps = simulation.channels, task.steps
         rules = replace(simulation.rules(RETEST_GENERATION), steps=task.steps + OBSERVED_LAST_MOVE)
-        self._fleet = kernels.driving_for(count, 0).Fleet(world, rules.pack(), count)
+        self._fleet: kernels.driving.Fleet = kernels.driving_for(count, 0).Fleet(
+            world, rules.pack(), count
+        )
         self._layouts: dict[int, Layout] = {}
         width = len(simulation.layout(RETEST_GENERATION, 1, 0).row(world.arena))
         self._starts = np.zeros((count, width), np.float32)
