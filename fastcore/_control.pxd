@@ -60,6 +60,17 @@ cdef inline void command_wheels(
         )
 
 
+cdef inline void highest_proximity(
+    const Readings* readings, const Rules* rules, Row* highest
+) noexcept nogil:
+    cdef int lane, sensor
+    for lane in range(LANES):
+        highest.lane[lane] = 0
+    for sensor in range(rules.infrared_count):
+        for lane in range(LANES):
+            highest.lane[lane] = most(highest.lane[lane], readings.sensor[sensor].lane[lane])
+
+
 cdef inline void add_fitness(
     Control* control, const Readings* readings, const Rules* rules
 ) noexcept nogil:
@@ -67,14 +78,10 @@ cdef inline void add_fitness(
     cdef float per_speed = 1 / <double>rules.top_speed, per_count = -rules.per_full_scale
     cdef float one = 1, stall_fitness = rules.stall_fitness, left, right
     cdef Row gain, nearest
-    cdef int lane, sensor
+    cdef int lane
     cdef int32_t running, poor_steps, steps = rules.steps, stall_steps = rules.stall_steps
 
-    for lane in range(LANES):
-        nearest.lane[lane] = 0
-    for sensor in range(rules.infrared_count):
-        for lane in range(LANES):
-            nearest.lane[lane] = most(nearest.lane[lane], readings.sensor[sensor].lane[lane])
+    highest_proximity(readings, rules, &nearest)
     for lane in range(LANES):
         left = readings.speed[0].lane[lane]
         right = readings.speed[1].lane[lane]

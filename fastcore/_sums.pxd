@@ -1,7 +1,7 @@
 """Further sums over a trial's readings and commands. A cable gives all that they need."""
 
-from ._control cimport Control, Readings
-from ._lanes cimport LANES, Row, affine, at_least, choose, fabsf, least, most, scaled, sqrtf
+from ._control cimport Control, Readings, highest_proximity
+from ._lanes cimport LANES, Row, affine, at_least, choose, fabsf, least, scaled, sqrtf
 from ._packed cimport Rules
 
 cdef struct Sums:
@@ -47,11 +47,7 @@ cdef inline void add_sums(
             )
 
     if rules.battery_reading >= 0:
-        for lane in range(LANES):
-            extreme.lane[lane] = 0
-        for sensor in range(rules.infrared_count):
-            for lane in range(LANES):
-                extreme.lane[lane] = most(extreme.lane[lane], readings.sensor[sensor].lane[lane])
+        highest_proximity(readings, rules, &extreme)
         for lane in range(LANES):
             sums.roaming.lane[lane] += choose(
                 readings.sensor[rules.battery_reading].lane[lane] < one,

@@ -31,7 +31,7 @@ class Fleet:
     def sense(self) -> None:
         """Refresh `state`."""
     def advance(self, drive: NDArray[np.float32]) -> None:
-        """One step at (robots, 2) drives in [-1, 1]. `state` notes them, and the rest is renewed."""
+        """One step at (robots, 2) drives in [-1, 1]. It renews the arrays below."""
     @property
     def state(self) -> NDArray[np.float32]:
         """(channels, robots), as in a trace."""

@@ -171,6 +171,23 @@ def duel(rival_start, rival_speed, *walls):
     return simulator_of(changes).retest([1] + [0] * 8, 1)
 
 
+@pytest.mark.parametrize("pusher_is_rival", [False, True])
+def test_a_slow_robot_is_not_shoved_into_a_wall(pusher_is_rival):
+    """It senses next to nothing, and is pushed many times as far as it can drive."""
+    speeds, places = [127, 1], [[100, 300, 0], [400, 300, 0]]
+    if pusher_is_rival:
+        speeds, places = speeds[::-1], places[::-1]
+    changes = {
+        "task": {"steps": 20, "top_speed": speeds[0]},
+        "robot": {"range_mm": 1, "motor_gain": [1, 1]},
+        "arena": box(600, start=places[0], start_spread_mm=0, start_spread_deg=0),
+        "rivals": {"start": places[1], "top_speed": speeds[1], "weights": 2 * ([1] + [0] * 8)},
+    }
+    simulator = simulator_of(changes)
+    _, from_walls_mm = least_gaps_mm(simulator.experiment, simulator.trace([1] + [0] * 8))
+    assert -SKIN_MM < from_walls_mm < 0.3
+
+
 def test_a_wall_keeps_rivals_from_meeting():
     assert duel([500, 300, 180], 40).caught == 1
     assert duel([500, 300, 180], 40, [[300, 0], [300, 600]]).caught == 0

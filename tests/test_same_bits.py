@@ -10,11 +10,38 @@ from khevo.host.runs.champions import open_champion
 from khevo.host.tasks.driving.simulation import noise_key
 from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.simulated import make_firmware
+from khevo.sim import grid
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
 from support import CONTROLLERS, experiment, peek, run_khevo, settings, started, wait_until
 
 CROWD = settings(algorithm__population=100, task__trials=3)
+
+
+@pytest.mark.parametrize(
+    ("name", "changes"),
+    [
+        ("salomon-constrained", {"arena.name": "maze"}),
+        ("salomon-constrained", {"arena.name": "cylinders", "task.top_speed": 100}),
+        ("salomon-constrained", {"robot.profile": "thymio", "arena.name": "box"}),
+        ("kheperax", {}),
+        ("discrimination", {}),
+    ],
+)
+def test_the_grid_only_narrows_the_search(name, changes, monkeypatch):
+    def traces():
+        grid.build_grid.cache_clear()
+        simulator = khevo.Simulator(name, changes, seed=1)
+        genomes = np.random.default_rng(1).normal(0.1, 0.5, (70, simulator.layout.size))
+        return simulator.traces(genomes)
+
+    usual = traces()
+    # Every cell then lists every surface, as one that can be touched.
+    monkeypatch.setattr(grid, "FINEST_CELL_MM", 20_000.0)
+    monkeypatch.setattr(grid, "ROUNDING_MM", 20_000.0)
+    np.testing.assert_array_equal(usual.data, traces().data)
+    grid.build_grid.cache_clear()
+    assert usual.contact.any()
 
 
 @pytest.mark.parametrize(
