@@ -64,6 +64,17 @@ def test_a_report_begins_with_its_finding_and_compares_every_measure(cli):
     assert speeds == ["4", "40"]
 
 
+def test_a_lead_that_no_planned_test_covers_allows_for_having_been_picked(cli):
+    table = {"experiment": "salomon-constrained", "seeds": 8, "vary.task.steps": [2, 20, 240]}
+    with study(table, out="s.study", threads=1) as finished:
+        second, best = (finished.measures(number)["retested"] for number in (1, 2))
+    cli("report", "s.study")
+    p_value = 3 * stats.mannwhitneyu(best, second).pvalue  # three conditions make three pairs
+    assert p_value < 0.05
+    page = Path("s-report/index.html").read_text()
+    assert f"The gap is unlikely to be chance (p = {p_value:.2g})" in page
+
+
 def test_the_report_agrees_with_scipy_and_keeps_labels_as_text(cli):
     labels = "=1+1 <script>alert(1)</script>", "_[bold]$x^$ & \\u001b[2J"
     groups = (

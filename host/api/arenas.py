@@ -7,7 +7,6 @@ from ... import sim
 from ...sim.layouts import turns_of
 from ..base.errors import InputError
 from ..base.files import read_toml
-from ..base.text import printable
 from ..base.validation import spelled
 from ..experiments import ARENAS, EXPERIMENTS, Experiment, dotted_overlay
 from ..runs import RUN
@@ -31,6 +30,7 @@ class Arena:
         """Draw it in the terminal."""
         from ..ui.arena_view import arena_picture
         from ..ui.screen import make_console, plain
+        from ..ui.summary import arena_sentence
 
         turns, console = turns_of(self.plan, self.robot.radius_mm), make_console()
         poses = list(dict.fromkeys(turn.draw(0).pose for turn in turns))
@@ -38,7 +38,7 @@ class Arena:
         size = console.width, max(console.height - 3, 8)
         picture = arena_picture(scene, *size, console.options.ascii_only, robots=range(len(poses)))
         console.print(*picture, sep="\n")
-        console.print(plain(self._facts()))
+        console.print(plain(f"{arena_sentence(self.plan)}."))
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
         """With the robot at each start."""
@@ -55,16 +55,6 @@ class Arena:
         from ..ui.notebook import arena_html
 
         return arena_html(self.plan, self.robot)
-
-    def _facts(self) -> str:
-        plan = self.plan
-        (left, bottom), (right, top) = plan.bounds_mm
-        walls = len(plan.surfaces) - len(plan.cylinders)
-        size = f"{right - left:g} x {top - bottom:g} mm" if walls else "an open plane"
-        return printable(
-            f"{plan.name}: {size}. Walls {walls}, cylinders "
-            f"{len(plan.cylinders)}, lights {len(plan.lights)}, starts {len(plan.starts)}."
-        )
 
 
 def arena(source: Source = "corridor", changes: Changes = None) -> Arena:

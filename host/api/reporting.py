@@ -51,7 +51,9 @@ def report(
                 print_results(opened)
                 if len(chosen) > COMPARISONS_SHOWN:
                     chosen.sort(key=lambda comparison: comparison.adjusted_p)
-                    print(f"The clearest {COMPARISONS_SHOWN} of {len(chosen):,} final comparisons:")
+                    print(f"The clearest {COMPARISONS_SHOWN} of {len(chosen):,} comparisons.")
+                if chosen:
+                    print("Differences in median fitness at the end, the first less the second:")
                 print_table(map(comparison_row, chosen[:COMPARISONS_SHOWN]))
         write_report(document, folder, size)
     return folder / "index.html"

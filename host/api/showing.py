@@ -38,6 +38,6 @@ def print_result(run: Run) -> None:
         width = min(console.width, PICTURE_WIDTH)
         console.print(*arena_picture(scene, width, PICTURE_HEIGHT, ascii_only), sep="\n")
     for number, line in enumerate(result_lines(run)):
-        console.print(line, style="" if number else "bold", soft_wrap=True)
+        console.print(line, style="" if number else "bold", soft_wrap=not console.is_terminal)
     for number, command in enumerate(next_commands(run)):
         console.print(f"{'' if number else 'Next:':6}{command}", style="cyan", soft_wrap=True)

@@ -81,7 +81,7 @@ def _cause(error: Exception) -> str:
 def _parser(chosen: str) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="khevo",
-        description="Evolve robot controllers, on a Khepera or in simulation.",
+        description="Evolve controllers for a Khepera, an e-puck, a Thymio or a simulated robot.",
         epilog="Start with `khevo evolve`. `khevo COMMAND --help` lists a command's options.",
     )
     parser.add_argument("--version", action="version", version=f"khevo {__version__}")

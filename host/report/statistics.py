@@ -109,7 +109,7 @@ def pairs_in(cells: Sequence[Cell]) -> Iterator[tuple[Cell, Cell, str]]:
 def compare(pairs: Sequence[tuple[Cell, Cell, str]]) -> list[Comparison]:
     """By every measure. Each is a family of tests of its own, and so is fitness, of both kinds."""
     comparisons = [
-        _compare(first, second, factor, measure)
+        compare_by(measure, first, second, factor)
         for first, second, factor in pairs
         for measure in (*FITNESS_MEASURES, *shown_measures([first, second]))
         if min(len(first.values(measure)), len(second.values(measure))) >= 2
@@ -125,7 +125,7 @@ def compare(pairs: Sequence[tuple[Cell, Cell, str]]) -> list[Comparison]:
     return comparisons
 
 
-def _compare(first: Cell, second: Cell, factor: str, measure: str) -> Comparison:
+def compare_by(measure: str, first: Cell, second: Cell, factor: str = "") -> Comparison:
     a, b = first.values(measure), second.values(measure)
     test = stats.mannwhitneyu(a, b)
     p_value = 1.0 if math.isnan(test.pvalue) else float(test.pvalue)  # all tied

@@ -9,6 +9,7 @@ from matplotlib.cbook import boxplot_stats
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from ..studies.plan import factor_text
@@ -209,6 +210,8 @@ def advantage_figure(comparisons: Sequence[Comparison], across: str) -> Figure:
             )
         panel.axhline(0, color="#999", linewidth=0.7)
     first, *_ = panels.values()
+    if all(type(c.first.condition.factors[across]) is int for c in comparisons):
+        first.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     first.set(xlabel=_in_words(across), ylabel="chance of being better,\nless that of being worse")
     share_labels(list(panels.values()))
     add_legend(figure, [(line, budget) for budget, line in lines.items()])

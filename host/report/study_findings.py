@@ -1,11 +1,12 @@
 """What a study found, in a few sentences for each section."""
 
+import math
 from collections.abc import Sequence
 
 from ..base.text import number
 from ..studies.summary import Cell
 from ..tasks import in_words, worth_showing
-from .statistics import FITNESS_MEASURES, Comparison
+from .statistics import FITNESS_MEASURES, Comparison, compare_by
 
 CLEAR_P = 0.05
 
@@ -23,11 +24,17 @@ def finding(cells: Sequence[Cell], comparisons: Sequence[Comparison]) -> str:
     if any(_scale(cell) != _scale(best) for cell in others):
         text += " The conditions differ in what they score, so their fitness may not compare."
     text += f" Next is {others[0].condition.label}, with {_figures(others[0], measure)}."
-    for c in comparisons:
-        if c.measure == measure and {c.first, c.second} == {best, others[0]}:
-            verdict = "is unlikely to be chance" if c.adjusted_p < CLEAR_P else "may be chance"
-            return f"{text} The gap {verdict} (p = {c.adjusted_p:.2g})."
-    return f"{text} These two were not tested against each other."
+    pair = {best, others[0]}
+    tested = [c for c in comparisons if c.measure == measure and {c.first, c.second} == pair]
+    if tested:
+        p_value = tested[0].adjusted_p
+    elif min(len(cell.values(measure)) for cell in pair) >= 2:
+        # The results picked these two, so Bonferroni's correction is for every pair there is.
+        p_value = compare_by(measure, best, others[0]).p_value * math.comb(len(finals), 2)
+    else:
+        return f"{text} It takes more seeds to tell whether the gap is chance."
+    verdict = "is unlikely to be chance" if p_value < CLEAR_P else "may be chance"
+    return f"{text} The gap {verdict} (p = {min(p_value, 1):.2g})."
 
 
 def _figures(cell: Cell, measure: str) -> str:

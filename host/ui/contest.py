@@ -12,6 +12,6 @@ def tournament_sentence(tournament: Tournament | None) -> str:
     early, ours, theirs, _ = (number(round(mean, 6)) for mean in tournament.progress())
     return (
         f"Tournament of {len(tournament.generations)} generations' champions: early ones score "
-        f"{early} against early rivals. Late ones score {ours} against those rivals (progress is "
-        f"higher), and late rivals hold early ones to {theirs} (their progress is lower)."
+        f"{early} against early rivals. Late ones score {ours} against those rivals (more is "
+        f"progress), and late rivals hold early ones to {theirs} (less is progress for the rivals)."
     )

@@ -12,6 +12,9 @@ def varied_elites(run: Run, count: int) -> list[Champion]:
         return []
     places = np.array([archive.measures[a.measure] / (a.high - a.low) for a in archive.axes]).T
     gaps = np.linalg.norm(places - places[archive.fitness.argmax()], axis=1)
+    for axis in archive.axes:  # one past the grid's end is an outlier, and no kind of its own
+        values = archive.measures[axis.measure]
+        gaps[(values < axis.low) | (values > axis.high)] = 0
     elites: list[Champion] = []
     while len(elites) < count and gaps.any():
         row = gaps.argmax()

@@ -18,7 +18,7 @@ from .channels import describe_channel
 from .elites import one_to_picture
 from .markup import html_table, html_text, svg
 from .study_view import result_rows
-from .summary import result_lines
+from .summary import arena_sentence, result_lines
 
 PICTURE_PIXELS = 400
 MOST_ROWS, MOST_WEIGHTS = 40, 200
@@ -62,13 +62,13 @@ def champion_html(champion: Champion) -> str:
 
 
 def arena_text(arena: Arena) -> str:
-    return printable(f"<Arena {_arena_facts(arena)}>")
+    return f"<Arena {arena_sentence(arena)}>"
 
 
 def arena_html(arena: Arena, robot: Profile | None = None) -> str:
     scene = start_scene(arena, robot)
     picture = svg(still(scene, range(len(scene.poses))), PICTURE_PIXELS)
-    return _block(_arena_facts(arena), [], picture)
+    return _block(arena_sentence(arena), [], picture)
 
 
 def trace_text(trace: Trace) -> str:
@@ -111,14 +111,6 @@ def _champion_facts(champion: Champion) -> str:
         f"a {experiment.controller.name} controller of {counted(len(champion.weights), 'weight')}"
     )
     return ", ".join(filter(None, [experiment.name, champion.which])) + f": {kind}"
-
-
-def _arena_facts(arena: Arena) -> str:
-    (left, bottom), (right, top) = arena.bounds_mm
-    parts = {"cylinder": arena.cylinders, "light": arena.lights, "variant": arena.variants}
-    counts = [counted(len(items), noun) for noun, items in parts.items() if items]
-    size = f"{right - left:,.0f} by {top - bottom:,.0f} mm"
-    return f"{arena.name}: {', '.join([size, *counts, counted(len(arena.starts), 'start')])}"
 
 
 def _trace_facts(trace: Trace) -> str:

@@ -80,7 +80,7 @@ def link_panel(seen: Telemetry) -> list[Text]:
             count("overruns", seen.overruns), ", ", count("bad replies", seen.bad_replies)
         ),
         Text.assemble(
-            count("trials redone", seen.spoiled_trials), f", cable {seen.cable_turns:+.1f} turns"
+            count("trials redone", seen.spoiled_trials), f", cable {seen.cable_turns:+z.1f} turns"
         ),
     ]
 

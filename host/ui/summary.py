@@ -2,6 +2,7 @@
 
 import shlex
 
+from ...sim import Arena
 from ..base.text import duration, number, printable
 from ..runs import Run
 from ..runs.evolution import Generation
@@ -12,8 +13,9 @@ from .contest import tournament_sentence
 from .elites import one_to_picture
 
 
-def retest_sentence(retest: Retest) -> str:
-    words = f"Re-tested fitness {number(retest.mean)}"
+def retest_sentence(retest: Retest, whose: str = "") -> str:
+    lead = f"{whose}: re-tested" if whose else "Re-tested"
+    words = f"{lead} fitness {number(retest.mean)}"
     if retest.low is not None and retest.high is not None and retest.low < retest.high:
         confidence = "roughly" if retest.rough else "95%:"
         words += f" ({confidence} {number(retest.low)} to {number(retest.high)})"
@@ -28,6 +30,25 @@ def retest_sentence(retest: Retest) -> str:
 
 def archive_sentence(elites: int, latest: Generation) -> str:
     return f"The archive holds {counted(elites, 'elite')}: {', '.join(figures_in_words(latest))}."
+
+
+def arena_sentence(arena: Arena) -> str:
+    """Its size, and what a trial in it has."""
+    (left, bottom), (right, top) = arena.bounds_mm
+    _, lights, loose = arena.spot_counts
+    walls = len(arena.surfaces) - len(arena.cylinders)
+    size = f"{right - left:,.0f} by {top - bottom:,.0f} mm" if walls else "an open plane"
+    counts = {
+        "wall": walls,
+        "cylinder": len(arena.cylinders) + loose,
+        "light": lights,
+        "goal": int(arena.has_goal),
+        "disc": arena.discs.count if arena.discs else 0,
+        "variant": len(arena.variants),
+    }
+    things = [counted(count, noun) for noun, count in counts.items() if count]
+    starts = "a region to start in" if arena.start_region else counted(len(arena.starts), "start")
+    return printable(f"{arena.name}: {', '.join([size, *things, starts])}")
 
 
 def trial_sentence(scene: Scene) -> str:
@@ -52,19 +73,13 @@ def figures_in_words(row: Generation) -> list[str]:
 
 def result_lines(run: Run) -> list[str]:
     latest, experiment, status = run.latest(), run.experiment, run.status()
-    lines, archive = [retest_sentence(retest) for retest in run.retests()[-1:]], run.archive()
+    archive, lines, whose, caveat = run.archive(), [], "", "luck included"
     if archive:  # which says more than its fittest does
-        lines = [
-            archive_sentence(len(archive), latest),
-            *(f"Its fittest: {line}" for line in lines),
-        ]
-    caveat = "luck included"
-    if experiment.coevolves and latest.generation:
+        lines, whose = [archive_sentence(len(archive), latest)], "Its fittest"
+    elif experiment.coevolves and latest.generation:
+        lines, whose = [tournament_sentence(tournament_of(run))], "The last two champions"
         caveat = "against opponents that change, so no sign of progress"
-        lines = [
-            tournament_sentence(tournament_of(run)),
-            *(f"The last two champions: {line}" for line in lines),
-        ]
+    lines += [retest_sentence(retest, whose) for retest in run.retests()[-1:]]
     if latest.generation:
         costs = [counted(latest.evaluations, "evaluation")]
         if experiment.task.HAS_ROBOT:
