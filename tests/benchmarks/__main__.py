@@ -11,7 +11,7 @@ from pathlib import Path
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).absolute().parents[1]))
 
-SPEED = ("targets", "built_ins", "matrix", "interfaces", "scaling")
+SPEED = ("targets", "built_ins", "matrix", "interfaces", "builds", "scaling")
 PARTS = {
     **dict.fromkeys(SPEED, "speed"),
     **dict.fromkeys(("studies", "watching"), "workflow"),
@@ -23,7 +23,7 @@ PARTS = {
     "policies": "policies",
     "contacts": "contacts",
     **dict.fromkeys(("figures", "salomons_figures"), "figures"),
-    **dict.fromkeys(("robots", "robot_speeds"), "robots"),
+    "robots": "robots",
     "sample_robot": "sample_robot",
 }
 

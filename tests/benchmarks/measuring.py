@@ -99,4 +99,4 @@ def lasting(seconds, name, changes):
 
 
 def millions(speed):
-    return f"{speed / 1e6:.{0 if speed > 2e7 else 1}f}"
+    return f"{speed / 1e6:.{0 if speed > 2e7 else 1}f}" if speed > 1e6 else f"{speed / 1e6:.2g}"

@@ -1,8 +1,5 @@
 """The e-puck and the Thymio beside the Khepera, in the simulator."""
 
-import math
-import time
-
 import numpy as np
 
 import khevo
@@ -45,18 +42,3 @@ def robots():
                 )
             )
             row(kind, label, *cells, f"{(found['clean'] < 0.2).sum()} push a wall")
-
-
-def robot_speeds():
-    """On one core: a generation of controllers near a champion, so that they really drive."""
-    row("Robot", "Millions of steps a second", header=True)
-    for kind, changes in ROBOTS.items():
-        simulator = khevo.Simulator("salomon-constrained", changes=changes, seed=1)
-        genome = khevo.evolve(changes=changes, seed=1).champion
-        genomes = genome + np.random.default_rng(1).normal(0, 0.3, (4096, len(genome)))
-        seconds = math.inf
-        for _ in range(9):
-            began = time.process_time()
-            simulator.evaluate(genomes)
-            seconds = min(seconds, time.process_time() - began)
-        row(kind, f"{len(genomes) * simulator.experiment.task.steps / seconds / 1e6:.1f}")

@@ -7,19 +7,31 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
-import khevo.gym  # noqa: F401 (registers the environments)
+import khevo.gym
+from bench import ROBOTS
 from khevo.fastcore import Brain
 from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.kernels import AVAILABLE
 from khevo.sim.virtual_time import run_in_virtual_time
-from measuring import by_command, by_fresh_python, lasting, millions, row, steps_of_last_run, timed
-from support import cabled, experiment
+from measuring import (
+    by_command,
+    by_fresh_python,
+    lasting,
+    millions,
+    on_cores,
+    row,
+    steps_of_last_run,
+    timed,
+)
+from support import cabled, experiment, settings
 
 TASKS = {"corridor": "salomon-constrained", "phototaxis": "phototaxis"}
-ALGORITHMS = "es", "ga", "simple-ea", "cellular-ea", "random", "cma"
+ALGORITHMS = "es", "ga", "simple-ea", "cellular-ea", "random", "cma", "openai-es", "map-elites"
+AXES = {"corridor": ("end_x_mm", 600), "phototaxis": ("success", 1)}  # for map-elites
 CONTROLLERS = "braitenberg", "three-layer", "fully-connected", "leaky", "growing"
-NEWER_TASKS = "discrimination", "t-maze", "homing", "kheperax", "line"
+STANDARD_TASKS = "discrimination", "t-maze", "homing", "kheperax", "line"
+CROWDS = "aggregation", "clustering", "predator-prey"
 POPULATIONS = 6, 100, 10_000
 CROWD = {"algorithm.population": 1024, "stop.generations": 1500}
 NUMPY_FITNESS = """
@@ -60,56 +72,76 @@ def targets():
 
 
 def built_ins():
-    """On one core: the whole command, and a Gymnasium vector of 1,024 robots."""
-    row("Experiment", "Seconds", "Command", "Gymnasium", "MB", header=True)
-    for name in NEWER_TASKS:
-        usage = timed("evolve", name, "--seed", 1, "--out", "timed")
+    """On one core: the stock command, an ES from Python, and Gymnasium, each small and large."""
+    cases = {f"`{name}`": (name, {}) for name in (*STANDARD_TASKS, *CROWDS)}
+    cases |= {f"`corridor`, {kind}": ("corridor", changes) for kind, changes in ROBOTS.items()}
+    row("Experiment", "Seconds", "Command", "MB", "Python", "Gymnasium", header=True)
+    for title, (name, changes) in cases.items():
+        usage = timed("evolve", name, *settings(seed=1, **changes), "--out", "timed")
         speed = steps_of_last_run() / usage.seconds
-        stepped = _gym_speed(f"khevo/{name.title().replace('-', '')}-v0", steps=1000)
-        cells = f"{usage.seconds:.1f}", millions(speed), millions(stepped), f"{usage.megabytes:.0f}"
-        row(f"`{name}`", *cells)
+        searches = [{"algorithm": {"name": "es", "population": size}} for size in (6, 1024)]
+        evolved = [lasting(0.5, name, changes | search)[1] for search in searches]
+        stepped = [_gym_speed(name, changes, count) for count in (1, 1024)]
+        figures = [f"{usage.seconds:.1f}", millions(speed), f"{usage.megabytes:.0f}"]
+        row(title, *figures, *(" / ".join(map(millions, each)) for each in (evolved, stepped)))
 
 
-def searching(algorithm, population):
-    square = math.ceil(math.sqrt(population)) ** 2
-    return {
-        "algorithm.name": algorithm,
-        "algorithm.population": square if algorithm == "cellular-ea" else population,
-    }
+def searching(algorithm, population, task):
+    if algorithm == "cellular-ea":
+        population = math.ceil(math.sqrt(population)) ** 2
+    changes = {"algorithm.name": algorithm, "algorithm.population": population}
+    if algorithm == "map-elites":
+        measure, high = AXES[task]
+        changes["algorithm.axes"] = [{"measure": measure, "low": 0, "high": high}]
+    return changes
 
 
 def matrix():
     """From Python, on one core, at each of the populations."""
+    khevo.evolve(changes={"stop.generations": 1}).close()  # to import cma, untimed
     row("Task", "Controller", *ALGORITHMS, header=True)
     for task, name in TASKS.items():
         for controller in CONTROLLERS:
             cells = []
             for algorithm in ["growing-es"] if controller == "growing" else ALGORITHMS:
                 changes = [
-                    {"controller.name": controller} | searching(algorithm, p) for p in POPULATIONS
+                    {"controller.name": controller} | searching(algorithm, p, task)
+                    for p in POPULATIONS
                 ]
                 cells.append(" / ".join(millions(lasting(0.3, name, c)[1]) for c in changes))
             row(task, controller, *cells, *[""] * (len(ALGORITHMS) - len(cells)))
 
 
 def interfaces():
-    builds = [build for build in AVAILABLE if build != "scalar"]
     row(
         "Task",
         "Population",
         *(f"{how}, {n}" for how in ("Python", "command") for n in ("1 core", "2")),
-        *builds[1:],
         header=True,
     )
     for task, name in TASKS.items():
         for population in POPULATIONS:
-            changes, _ = lasting(3, name, searching("es", population))
+            changes, _ = lasting(3, name, searching("es", population, task))
             speeds = [
                 max(by_fresh_python(name, changes, cores=n) for _ in range(2)) for n in (1, 2)
             ]
             speeds += [max(by_command(name, changes, cores=n)[0] for _ in range(2)) for n in (1, 2)]
-            speeds += [by_fresh_python(name, changes, env={"KHEVO_SIMD": b}) for b in builds[1:]]
             row(task, f"{population:,}", *map(millions, speeds))
+
+
+def builds():
+    """From Python on one core, the best of three. Install with CC=clang to compare compilers."""
+    row("Run", *AVAILABLE, header=True)
+    for name, changes in (
+        ("salomon-constrained", CROWD | {"stop.generations": 100}),
+        ("kheperax", {"stop.evaluations": 150_000}),
+        ("phototaxis", {"stop.nominal_evaluations": 30_000}),
+    ):
+        speeds = (
+            max(by_fresh_python(name, changes, env={"KHEVO_SIMD": build}) for _ in range(3))
+            for build in AVAILABLE
+        )
+        row(f"`{name}`", *map(millions, speeds))
 
 
 def tiled_corridors(count):
@@ -134,9 +166,9 @@ def scaling():
     row("Case", "Speed", header=True)
     for title, changes in cases.items():
         row(title, millions(lasting(1.5, "salomon-constrained", changes)[1]))
-    row("the wire in lock-step", f"{_wire_speed() / 1e6:.4f}")
-    for name in ("Corridor", "Phototaxis"):
-        row(f"Gymnasium {name}, 1,024 robots", millions(_gym_speed(f"khevo/{name}-v0")))
+    row("the wire in lock-step", millions(_wire_speed()))
+    stepped = (millions(_gym_speed("phototaxis", {}, count)) for count in (1, 1024))
+    row("phototaxis in Gymnasium, 1 / 1,024 robots", " / ".join(stepped))
 
 
 def _wire_speed():
@@ -151,11 +183,15 @@ def _wire_speed():
     return run_in_virtual_time(trial())
 
 
-def _gym_speed(name, robots=1024, steps=5000):
-    envs = gymnasium.make_vec(name, num_envs=robots)
-    actions = np.float32(np.random.default_rng(1).uniform(0, 1, (50, robots, 2)))
+def _gym_speed(name, changes, count):
+    """Random forward actions, for about a second."""
+    envs = gymnasium.make_vec("khevo/Corridor-v0", count, experiment=name, changes=changes)
+    actions = np.float32(np.random.default_rng(1).uniform(0, 1, (50, *envs.action_space.shape)))
     envs.reset(seed=1)
-    began = time.perf_counter()
-    for step in range(steps):
-        envs.step(actions[step % 50])
-    return robots * steps / (time.perf_counter() - began)
+    with on_cores(1):
+        began, steps = time.perf_counter(), 0
+        while time.perf_counter() < began + 1:
+            for action in actions:
+                envs.step(action)
+            steps += len(actions)
+        return count * steps / (time.perf_counter() - began)
