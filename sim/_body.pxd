@@ -95,6 +95,13 @@ cdef inline void read_pose(const Body* body, int lane, float* pose) noexcept nog
     pose[2], pose[3] = body.cos.lane[lane], body.sin.lane[lane]
 
 
+cdef inline int cell_number(const Model* model, float x, float y) noexcept nogil:
+    """The border cells are empty, and serve everywhere beyond."""
+    cdef int column = <int>from_zero_to((x - model.left) * model.cells_per_mm, model.columns - 1)
+    cdef int row = <int>from_zero_to((y - model.bottom) * model.cells_per_mm, model.rows - 1)
+    return row * model.columns + column
+
+
 cdef inline bint is_far(const Nearby* nearby, int index) noexcept nogil:
     return nearby.close_count <= index < nearby.listed_count
 
@@ -116,21 +123,19 @@ cdef inline void look_around(
     cdef Neighbour* slot
     cdef const Spot* spot
     cdef float radius_mm = model.radius_mm
-    cdef int lane, index, column, row, listed, close, count = 0, close_count = 0, may_hide = 0
-    cdef float last_column = model.columns - 1, last_row = model.rows - 1
+    cdef int lane, index, listed, close, count = 0, close_count = 0, may_hide = 0
     cdef float start_x, start_y, along_x, along_y, share
 
-    for lane in range(LANES):  # the border cells are empty, and serve everywhere beyond
-        column = <int>from_zero_to((x.lane[lane] - model.left) * model.cells_per_mm, last_column)
-        row = <int>from_zero_to((y.lane[lane] - model.bottom) * model.cells_per_mm, last_row)
-        cell_numbers[lane] = row * model.columns + column
-    for lane in range(LANES):
-        cells[lane] = model.cells[cell_numbers[lane]]
-    for lane in range(LANES):
-        lists[lane] = model.surfaces + cells[lane].first
-        listed, close = cells[lane].counts & 0xFF, cells[lane].counts >> 8 & 0xFF
-        count, close_count = max(count, listed), max(close_count, close)
-        may_hide |= cells[lane].counts >> 16
+    if model.has_surfaces:
+        for lane in range(LANES):
+            cell_numbers[lane] = cell_number(model, x.lane[lane], y.lane[lane])
+        for lane in range(LANES):
+            cells[lane] = model.cells[cell_numbers[lane]]
+        for lane in range(LANES):
+            lists[lane] = model.surfaces + cells[lane].first
+            listed, close = cells[lane].counts & 0xFF, cells[lane].counts >> 8 & 0xFF
+            count, close_count = max(count, listed), max(close_count, close)
+            may_hide |= cells[lane].counts >> 16
     if not sensing:
         count = close_count
     nearby.close_count, nearby.listed_count = close_count, count

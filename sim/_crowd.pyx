@@ -281,13 +281,20 @@ cdef class Arenas:
                 copy_rows(&block.body.y, 1, used_lanes, out + stride, 0)
             out += side.channels * stride
 
-    cdef void tell(self, int lane, float* own, float* shared, Py_ssize_t jobs) noexcept nogil:
-        """One trial's tallies so far, among those of so many jobs."""
-        cdef int number
-        shared[0] = self.caught.lane[lane]
-        shared[jobs], shared[2 * jobs] = self.scatter[0].lane[lane], self.scatter[1].lane[lane]
+    cdef void tell(
+        self, int first_lane, int count, float* own, float* shared, Py_ssize_t jobs
+    ) noexcept nogil:
+        """The tallies so far of some lanes' trials, side by side among those of so many jobs."""
+        cdef Py_ssize_t stride = self.crowd.count * jobs
+        cdef int number, each, lane
+        for each in range(count):
+            lane = first_lane + each
+            shared[each] = self.caught.lane[lane]
+            shared[jobs + each] = self.scatter[0].lane[lane]
+            shared[2 * jobs + each] = self.scatter[1].lane[lane]
         for number in range(self.crowd.count):
-            report(&self.blocks[number], lane, own + number * jobs, self.crowd.count * jobs)
+            for each in range(count):
+                report(&self.blocks[number], first_lane + each, own + number * jobs + each, stride)
 
     cdef bint goes_on(self, int lane, bint end_on_catch) noexcept nogil:
         """A trial ends with that of any of its robots."""
@@ -388,7 +395,7 @@ def run_trials(
                 if arenas.busy[lane] and not arenas.goes_on(lane, end_on_catch):
                     job, arenas.busy[lane], busy = job_in[lane], False, busy - 1
                     steps[job] = arenas.blocks[0].control.steps[lane]
-                    arenas.tell(lane, &tallies[0, 0, job], &arena_tallies[0, job], jobs)
+                    arenas.tell(lane, 1, &tallies[0, 0, job], &arena_tallies[0, job], jobs)
 
 
 cdef class Fleet:
@@ -496,11 +503,14 @@ cdef class Fleet:
         cdef float[:, :, ::1] own_view = own
         cdef float[:, ::1] shared_view = shared
         cdef int32_t[::1] steps_view = steps
-        cdef Py_ssize_t job
-        for job in range(self.count):
-            arenas = self.groups[job // LANES]
-            arenas.tell(job % LANES, &own_view[0, 0, job], &shared_view[0, job], self.count)
-            steps_view[job] = arenas.blocks[0].control.steps[job % LANES]
+        cdef Py_ssize_t first = 0
+        cdef int lane, used_lanes
+        for arenas in self.groups:
+            used_lanes = min(self.count - first, <Py_ssize_t>LANES)
+            arenas.tell(0, used_lanes, &own_view[0, 0, first], &shared_view[0, first], self.count)
+            for lane in range(used_lanes):
+                steps_view[first + lane] = arenas.blocks[0].control.steps[lane]
+            first += LANES
         return own, shared, steps
 
     cdef int refresh_running(self) except -1:

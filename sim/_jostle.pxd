@@ -7,8 +7,8 @@ seldom, and in each lane differently, so that work is done lane by lane, on a li
 
 from libc.stdint cimport int32_t, uint32_t
 
-from ..fastcore._lanes cimport LANES, FloatBits, Row, at_least, from_zero_to, sqrtf
-from ._body cimport DISCS, Crowd, Nearby, Neighbour, find_nearest_points
+from ..fastcore._lanes cimport LANES, FloatBits, Row, at_least, sqrtf
+from ._body cimport DISCS, Crowd, Nearby, Neighbour, cell_number, find_nearest_points
 from ._motion cimport Stride
 from ._world cimport Cell, Model, Surface
 
@@ -97,9 +97,7 @@ cdef inline bint meets_wall(
     const Model* model, float x, float y, float on_x, float on_y
 ) noexcept nogil:
     """Whether a line from a body's centre crosses a wall in that body's reach."""
-    cdef int column = <int>from_zero_to((x - model.left) * model.cells_per_mm, model.columns - 1)
-    cdef int row = <int>from_zero_to((y - model.bottom) * model.cells_per_mm, model.rows - 1)
-    cdef Cell cell = model.cells[row * model.columns + column]
+    cdef Cell cell = model.cells[cell_number(model, x, y)]
     cdef const Surface* wall
     cdef float first, swing, near, zero = 0
     cdef int index
@@ -137,8 +135,10 @@ cdef inline void list_pairs(
                         x / distance_mm,
                         y / distance_mm,
                         distance_mm - crowd.radius_mm[number] - crowd.radius_mm[other],
-                        meets_wall(crowd.models[number], own_x, own_y, x, y)
-                        or meets_wall(crowd.models[other], own_x + x, own_y + y, -x, -y),
+                        crowd.models[number].has_surfaces and (
+                            meets_wall(crowd.models[number], own_x, own_y, x, y)
+                            or meets_wall(crowd.models[other], own_x + x, own_y + y, -x, -y)
+                        ),
                     )
                     count += 1
         pairs.ends[lane] = count

@@ -107,6 +107,7 @@ cdef struct Model:
     float lap_y
     float reach_mm  # past its radius, within which other bodies join the nearby surfaces; or -1
     float longest_move_mm
+    bint has_surfaces  # that stay where they are in every trial
     bint has_cylinders
     bint freezes  # on contact
     bint has_positions  # for its infrared sensors; otherwise they lie on the rim

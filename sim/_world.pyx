@@ -92,6 +92,7 @@ cdef class World:
         goals, lights, loose = arena.spot_counts
         model.first_light, model.first_loose = goals, goals + lights
         model.spot_count = goals + lights + loose
+        model.has_surfaces = len(arena.surfaces) > 0
         model.has_cylinders = len(arena.cylinders) + loose > 0
         if grid.depth > MAX_NEARBY or model.spot_count > MAX_SPOTS or loose > MAX_LOOSE:
             raise ValueError("the arena is past the kernel's limits")

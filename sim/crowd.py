@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..fastcore import Network, TrialRules, Wiring, derive_key, uniforms
+from ._geometry import distance_mm
 from ._world import World
 from .arena import Arena, Box, Pose, pose_from_degrees
 from .batch import TALLIES
@@ -47,14 +48,13 @@ def scatter(
     """Poses clear of the walls, of one another, and of bodies already placed, with their radii."""
     arena = turn.arena
     poses: list[Pose] = []
-    taken = np.zeros((len(placed) + flock.size, 3))
-    taken[: len(placed)] = [(*pose[:2], radius_mm) for pose, radius_mm in placed]
+    taken = np.zeros((len(placed) + flock.size, 5))  # as cylinders among `Arena.surfaces`
+    taken[: len(placed)] = [(x, y, x, y, radius_mm) for (x, y, _, _), radius_mm in placed]
     needed_mm = flock.radius_mm + ELBOW_ROOM_MM
 
     def fits(x_mm: float, y_mm: float) -> bool:
-        x, y, radius = taken[: len(placed) + len(poses)].T
-        return bool(
-            (np.hypot(x - x_mm, y - y_mm) - radius >= needed_mm).all()
+        return (
+            distance_mm(taken[: len(placed) + len(poses)], x_mm, y_mm) >= needed_mm
             and turn.room_mm(layout, x_mm, y_mm) >= needed_mm
             and turn.free_space.holds(x_mm, y_mm)
         )
@@ -64,7 +64,7 @@ def scatter(
     for number, turning in enumerate(uniforms(key, flock.size)):
         region = flock.region or (left, bottom, right, top)
         place = draw_in(region, derive_key(key, flock.size + number), fits, flock.key)
-        taken[len(placed) + number] = *place, flock.radius_mm
+        taken[len(placed) + number] = *place, *place, flock.radius_mm
         poses.append(pose_from_degrees(*place, arena.start[2] + spread_deg * (2 * turning - 1)))
     return poses
 

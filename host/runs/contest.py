@@ -53,9 +53,7 @@ class CoEvolution(Evolution):
 
     def tell(self, outcome: Outcome) -> Generation:
         self._simulation.meet(self._opponents(FIRST_TEAM), RIVALS)
-        self._rivals.latest = Generation(
-            self.latest.generation
-        )  # so its totals are just this one's
+        self._rivals.latest = Generation(self.latest.generation)  # its totals start from nothing
         self._rivals.evolve_offline(self._simulation, until=Stop(generations=self.generation))
         theirs = self._rivals.latest
         both = outcome._replace(

@@ -185,6 +185,8 @@ def _wire_speed():
 
 def _gym_speed(name, changes, count):
     """Random forward actions, for about a second."""
+    if (plan := experiment(changes, name)).rivals:  # they need a controller, and this stands still
+        changes = changes | {"rivals.weights": [0.0] * plan.network.weight_count}
     envs = gymnasium.make_vec("khevo/Corridor-v0", count, experiment=name, changes=changes)
     actions = np.float32(np.random.default_rng(1).uniform(0, 1, (50, *envs.action_space.shape)))
     envs.reset(seed=1)

@@ -45,9 +45,8 @@ class CrowdStepper(Stepper):
     def place(self, robots: Robots, rng: np.random.Generator) -> None:
         simulation, keys = self._simulation, rng.integers(2**63, size=len(robots))
         for arena, key in zip(robots.tolist(), keys.tolist(), strict=True):
-            layout = self._layouts[arena] = simulation.layout(
-                key, 1, 0
-            )  # as a generation of its own
+            # Each is drawn as a generation of its own.
+            layout = self._layouts[arena] = simulation.layout(key, 1, 0)
             self._starts[arena] = layout.row(self._arena)
             self._starts[arena, :, :4] = simulation.poses(key, 1, 0, layout)
         self._fleet.place(robots, self._starts[robots], keys.astype(np.uint64))
@@ -66,14 +65,14 @@ class CrowdStepper(Stepper):
         speeds = own.reshape(task.robots, -1, len(moved))[:, channels["speed"]]
         seen = np.concatenate([fleet.inputs, speeds / np.float32(task.top_speed)], axis=1)
         seen = np.moveaxis(seen, 2, 0).reshape(-1, *self.low.shape).clip(self.low, self.high)
-        fitness = task.score(self._measures(task.needs(()))) * moved
+        fitness = task.score(self._measures(())) * moved
         rewards, self._paid = (fitness - self._paid).astype(np.float32), fitness
         is_over = ~fleet.running & moved
         return seen, rewards, is_over, (self._steps >= task.steps) & ~is_over
 
     def measures(self) -> Measures:
         names = self._simulation.measure_names
-        measures = self._measures(self._simulation.task.needs(names))
+        measures = self._measures(names)
         return {name: measures[name].astype(float) for name in names if name in measures}
 
     def scene(self, robot: int) -> Scene:
@@ -86,7 +85,8 @@ class CrowdStepper(Stepper):
         drawn = as_arrays([self._layouts[robot] for robot in robots], self._arena)
         return replace(self._batch.trace(data, steps), drawn=drawn)
 
-    def _measures(self, needed: set[str]) -> Measures:
+    def _measures(self, wanted: tuple[str, ...]) -> Measures:
         simulation, tallies = self._simulation, self._fleet.tallies()
+        needed = simulation.task.needs(wanted)
         measures = simulation.crowd_measures(needed, self._batch, *tallies, self._starts)
-        return simulation.with_success(measures)
+        return simulation.with_success(measures, needed)

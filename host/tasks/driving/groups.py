@@ -29,5 +29,7 @@ def largest_cluster(x_mm: Reals, y_mm: Reals, radius_mm: float) -> Reals:
             if np.array_equal(lowest, labels):
                 break
             labels = lowest
-        shares += [np.bincount(row).max() / count for row in labels]
-    return np.array(shares)
+        apart = labels + count * np.arange(len(x))[:, None]  # so that each trial counts its own
+        sizes = np.bincount(apart.ravel(), minlength=apart.size).reshape(x.shape)
+        shares.append(sizes.max(axis=1) / count)
+    return np.concatenate(shares)

@@ -151,13 +151,17 @@ class DrivingSimulation(Simulation):
         steps: NDArray[np.int32],
         trace: Trace | None,
     ) -> Trials:
-        measures = self.with_success(measures)
+        measures = self.with_success(measures, self.task.needs(order.measures))
         given = {name: measures[name] for name in order.measures if name in self._can_give}
         return Trials({"fitness": self.task.score(measures)} | given, steps, trace)
 
-    def with_success(self, measures: dict[str, Values]) -> dict[str, Values]:
+    def with_success(
+        self, measures: dict[str, Values], needed: Collection[str]
+    ) -> dict[str, Values]:
+        if not self.task.success or "success" not in needed:
+            return measures
         reached = [measures[name] >= least for name, least in self.task.success.items()]
-        return measures | {"success": np.all(reached, axis=0)} if reached else measures
+        return measures | {"success": np.all(reached, axis=0)}
 
     def tallied(
         self, tallies: Floats, steps: NDArray[np.int32], starts: Floats, arena: Arena

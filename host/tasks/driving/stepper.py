@@ -115,4 +115,5 @@ class DrivingStepper(Stepper):
     def _measures(self, wanted: tuple[str, ...]) -> Measures:
         simulation = self._simulation
         tallied = simulation.tallied(self._fleet.tallies(), self._steps, self._starts, self._arena)
-        return simulation.with_success(tallied.measures(simulation.task.needs(wanted)))
+        needed = simulation.task.needs(wanted)
+        return simulation.with_success(tallied.measures(needed), needed)

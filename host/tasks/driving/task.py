@@ -124,7 +124,8 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
 
     def needs(self, wanted: Iterable[str]) -> set[str]:
         """The measures that trials must give, for their fitness and for those that are wanted."""
-        return {*wanted, *(self.reward or ["salomon"]), *self.success}
+        needed = {*wanted, *(self.reward or ["salomon"])}
+        return needed | self.success.keys() if "success" in needed else needed
 
     def is_crowded(self, setup: Setup) -> bool:
         return self.robots > 1 or bool(setup.rivals) or any(arena.discs for arena in setup.arenas)
