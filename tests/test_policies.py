@@ -168,3 +168,27 @@ def test_a_faulty_policy_is_refused_before_anything_is_written(returned, words):
     with pytest.raises(khevo.InputError, match=words):
         khevo.evolve(policy="bad.py:Bad", out="run")
     assert not Path("run").exists()
+
+
+def test_a_policys_biases_take_the_smaller_steps(capfd):
+    class Plain(khevo.Policy):
+        genes, initial_range = 3, (0, 0)
+
+        def act(self, inputs):
+            return self.genomes[:, :2]
+
+    class Marked(Plain):
+        biases = (1,)
+
+    def first_steps(policy):
+        changes = {"algorithm.population": 400, "stop.generations": 1, "task.first_steps": 2}
+        with khevo.evolve("corridor", changes, seed=1, policy=policy) as run:
+            return run.state()["population"].std(axis=0), capfd.readouterr().err
+
+    steps, said = first_steps(Marked)
+    assert steps == pytest.approx([1, 0.2, 1], rel=0.2) and "biases" not in said
+    steps, said = first_steps(Plain)
+    assert steps == pytest.approx([1, 1, 1], rel=0.2) and "`biases`" in said
+    Marked.biases = (3,)
+    with pytest.raises(khevo.InputError, match="places in its genome"):
+        first_steps(Marked)

@@ -276,7 +276,7 @@ def test_the_standard_tasks_give_the_same_bits_on_every_build(name):
 @pytest.mark.parametrize("text", ["{}", "[arena]\n{}"], ids=["bare", "table"])
 def test_one_arena_file_serves_both_commands(cli, text):
     Path("room.toml").write_text(text.format(f"walls = [{BOX}]\nstart = [100, 100, 0]\n"))
-    assert "600 x 450 mm" in cli("arena", "room.toml").out
+    assert "600 by 450 mm, 4 walls" in cli("arena", "room.toml").out
     assert experiment({"arena.name": "room.toml"}).arena.start == (100, 100, 0)
 
 

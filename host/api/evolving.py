@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 from ..base.errors import InputError, KhevoError
 from ..base.files import refuse_existing
 from ..base.shutdown import Shutdown
-from ..base.text import duration
+from ..base.text import duration, say
 from ..experiments import Experiment
 from ..runs import Recorder
 from ..runs.evolution import AlgorithmFactory, share_done
@@ -31,6 +31,7 @@ from .policies import (
     give_policy_again,
     policy_changes,
     policy_threads,
+    remark_on_biases,
     require_policy,
     with_sample,
 )
@@ -84,6 +85,8 @@ def evolve(
             return begin(with_sample(resolved), path, port, count, algorithm)
 
         session = prepare(new_experiment(experiment, found, port, baud, prepare))
+        if remark := remark_on_biases(session.experiment):
+            say(remark)
         return finish(session, display, wire)
 
 

@@ -38,6 +38,7 @@ def policy_changes(policy: PolicySource | None, changes: Sequence[Overlay]) -> l
         "code": give(code, code.kind.__name__),
         "genes": code.kind.genes,
         "initial_range": code.kind.initial_range,
+        "biases": np.ravel(code.kind.biases).tolist(),
         "sample": [],
     }
     return [*changes, *overlays({"controller": table})]
@@ -71,6 +72,18 @@ def require_policy(experiment: Experiment) -> PolicyCode | None:
         return None
     _require_same(code := network.needed_code(), experiment, settings)
     return code
+
+
+def remark_on_biases(experiment: Experiment) -> str:
+    settings = experiment.controller
+    if not isinstance(settings, PolicySettings) or settings.biases:
+        return ""
+    if getattr(experiment.algorithm, "bias_share", 1) == 1:
+        return ""
+    return (
+        f"This search counts on small steps in biases. If {label_of(settings.code)} has any, list "
+        "their places in its `biases`, or it will learn little."
+    )
 
 
 def policy_threads(experiment: Experiment, threads: int | None, port: str | None = None) -> int:
@@ -110,6 +123,8 @@ def _code(policy: PolicySource) -> PolicyCode:
     ends = code.kind.initial_range
     if np.shape(ends) != (2,) or not -math.inf < ends[0] <= ends[1] < math.inf:
         raise InputError(f"{name}.initial_range must be the lowest and the highest first gene")
+    if not set(np.ravel(code.kind.biases).tolist()) <= set(range(code.kind.genes)):
+        raise InputError(f"{name}.biases must be places in its genome, counted from 0")
     return code
 
 

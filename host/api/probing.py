@@ -52,7 +52,8 @@ async def _look_for_dead_sensors(robot: Driver) -> None:
 
 async def _time_the_link(robot: Driver) -> None:
     seconds = await ControlLoop(robot).measure_step_seconds(TIMED_STEPS)
-    timing = f"A step takes up to {seconds * 1000:.0f} ms, with {robot.bad_replies} bad replies:"
+    bad = "1 bad reply" if robot.bad_replies == 1 else f"{robot.bad_replies} bad replies"
+    timing = f"A step takes up to {seconds * 1000:.0f} ms, with {bad}:"
     if seconds > PERIOD_S:
         raise KhevoError(
             f"{timing} the link cannot hold the {PERIOD_MS} ms period. {robot.cure_for_slowness}"

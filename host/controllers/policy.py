@@ -34,6 +34,7 @@ class Policy(ABC):
 
     genes: ClassVar[int]  # in a genome
     initial_range: ClassVar[tuple[float, float]] = (-1.0, 1.0)  # of the first generation's genes
+    biases: ClassVar[tuple[int, ...]] = ()  # which genes those are, for algorithm.bias_share
 
     def __init__(self, genomes: Floats) -> None:
         self.genomes = genomes
@@ -120,6 +121,7 @@ class PolicySettings(Choice, frozen=True, tag="policy"):
     code: Annotated[str, about("the policy's name")] = ""
     genes: Annotated[int, about("in a genome", ge=1)] = 1
     initial_range: Annotated[tuple[float, float], about("of the first genes")] = (-1.0, 1.0)
+    biases: Annotated[tuple[int, ...], about("which of the genes are biases")] = ()
     sample: Annotated[tuple[float, ...], about("of its outputs, to know it again by")] = ()
 
     def build(self, terminals: Terminals) -> Controller:
@@ -128,7 +130,8 @@ class PolicySettings(Choice, frozen=True, tag="policy"):
         )
         low, high = (np.full(self.genes, end) for end in self.initial_range)
         genes = np.arange(self.genes)  # for crossover, each counts as a neuron
-        return Controller(network, Layout(low, high, genes), genes)
+        is_bias = np.isin(genes, self.biases)
+        return Controller(network, Layout(low, high, genes, is_bias=is_bias), genes)
 
 
 def in_batches(

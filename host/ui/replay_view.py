@@ -83,8 +83,9 @@ class ReplayView:
             ring = near.astype(int).tolist(), scene.sensor_directions_deg, scene.full_scale
             lines += [*sensor_rows(*ring, width, self._ascii), Text()]
         pictured = ("pose", "contact", "proximity") if lines else ("pose", "contact")
+        idle = () if "proximity" in self._trace.channels else ("step_fitness",)  # Salomon's
         for name in self._trace.channels:
-            if name not in pictured:
+            if name not in (*pictured, *idle):
                 lines += _values(describe_channel(name).label, scene.reading(name, step), width)
         if scene.counts_contacts:
             words = scene.contacts_in_words(step + 1)

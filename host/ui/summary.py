@@ -102,10 +102,13 @@ def next_commands(run: Run) -> list[str]:
     if replay and (elite := one_to_picture(run).elite):
         place = ",".join(f"{name}={value:.4g}" for name, value in elite.measures.items())
         replay[0] += f" --elite {shlex.quote(printable(place))}"
+    longer = [f"khevo resume {file} --generations {2 * generation}"]
+    if not run.experiment.algorithm.OFFERED:  # a twin's shortlist, or a search of the user's own
+        longer = []
     return [
         *replay,
         f"khevo score {file} "
         + (f"--port {shlex.quote(run.port)}" if run.port else "--trials 1000"),
-        f"khevo resume {file} --generations {2 * generation}",
+        *longer,
         f"khevo export {file} --format c",
     ]

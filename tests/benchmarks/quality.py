@@ -22,8 +22,8 @@ ROBOTS = {
     "`box`": ({"arena.name": "box"}, ()),
     "Slip": ({}, (slipping,)),
     "Gains and offsets": ({}, (with_gains,)),
-    "The same, never saturating": ({}, (uneven,)),
-    "That, and slip": ({}, (uneven, slipping)),
+    "Those, never saturating": ({}, (uneven,)),
+    "All three flaws": ({}, (uneven, slipping)),
 }
 
 
