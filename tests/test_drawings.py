@@ -1,10 +1,11 @@
+import gzip
 import math
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageOps
 
 import khevo
 from khevo.host.tasks.drawings import read_drawing
@@ -76,6 +77,10 @@ def test_an_svg_keeps_its_pages_units_or_takes_the_width_given():
         '<flowRoot><flowRegion><rect width="9" height="9"/></flowRegion></flowRoot>',
         '<text x="1" y="9">start</text><image width="9" height="9" xlink:href="photo.jpg"/>',
         '<rect width="400" height="300" fill="white"/>',
+        '<rect width="400" height="300" fill="white"/><rect width="90" height="90" fill="#FFF"/>',
+        '<g class="off"><circle r="9"/></g><style>g.off > * { display: none !important }</style>',
+        '<switch><foreignObject requiredExtensions="x"/><g/><circle r="9"/></switch>',
+        '<clipPath id="c"><circle r="1"/></clipPath><circle cx="50" r="9" clip-path="url(#c)"/>',
         '<path d="M 0,0 9,9"/><path stroke="red"/>',
     ],
 )
@@ -97,6 +102,79 @@ def test_curves_become_few_walls_and_a_round_arena_is_not_solid(shape, a, b):
     drawing = read("a.svg", PAGE.format(shape))
     assert_same_walls(drawing, [ring(400, 300, a, b)], 0.55)
     assert not drawing.cylinders and len(arena_of(drawing).surfaces) <= 80
+
+
+PEN = 'fill="none" stroke="black"'
+ELBOW = (200, 480), (200, 280), (280, 280)
+WINDOW = '<clipPath id="c"><rect x="100" y="100" width="100" height="100"/></clipPath>'
+
+
+@pytest.mark.parametrize(
+    ("shapes", "walls"),
+    [
+        ('<path class="w" d="M100,60v100h40"/><style>.w{fill:none;stroke:red}</style>', [ELBOW]),
+        (
+            "<style>*{color:red}g path{fill:none}#p{stroke:red}.w{stroke:none}</style>"
+            '<g><path id="p" class="w" d="M100,60v100h40"/></g>',
+            [ELBOW],
+        ),
+        (f'<g {PEN}><path fill="inherit" stroke="inherit" d="M100,60v100h40"/></g>', [ELBOW]),
+        (f'<a transform="translate(100)"><path {PEN} d="M0,60v100h40"/></a>', [ELBOW]),
+        (
+            '<symbol id="s" viewBox="0 0 10 10"><rect x="1" y="1" width="8" height="8"/></symbol>'
+            '<use href="#s" x="100" y="100" width="200" height="100"/>',
+            [box(320, 220, 480, 380)],
+        ),
+        (
+            '<svg x="100" y="100" width="50" height="50" viewBox="0 0 10 10">'
+            '<rect width="8" height="8"/></svg><rect x="50%" y="50%" width="1in" height="30pt"/>',
+            [box(200, 320, 280, 400), box(400, 220, 592, 300)],
+        ),
+        (f'{WINDOW}<path {PEN} clip-path="url(#c)" d="M0,150H400"/>', [((199, 300), (401, 300))]),
+        (  # on the clip's edge, half of the stroke shows
+            f'{WINDOW}<path {PEN} clip-path="url(#c)" d="M99.9,100V200"/>',
+            [((199.8, 200), (199.8, 400))],
+        ),
+        (  # a clip moves with what it clips, and a hole stays a hole
+            f'{WINDOW}<g transform="translate(50)" clip-path="url(#c)">'
+            '<path d="M150,0H400V150H150z M160,110v20h20v-20z"/></g>',
+            [box(400, 300, 500, 400), box(420, 340, 460, 380)],
+        ),
+        (
+            '<clipPath id="c" clipPathUnits="objectBoundingBox"><rect width=".5" height="1"/>'
+            '</clipPath><rect x="100" y="100" width="100" height="50" clip-path="url(#c)"/>',
+            [box(200, 300, 300, 400)],
+        ),
+        (  # a white floor in a dark surround
+            '<rect x="90" y="90" width="70" height="70"/>'
+            '<rect x="100" y="100" width="50" height="50" fill="white"/>',
+            [box(180, 280, 320, 420), box(200, 300, 300, 400)],
+        ),
+    ],
+)
+def test_styles_symbols_and_clips_give_the_walls_that_are_seen(shapes, walls):
+    drawing = read("a.svg", PAGE.format(FRAME + shapes))
+    assert_same_walls(drawing, [box(100, 100, 700, 500), *walls], 0.002)
+
+
+def test_one_corner_radius_stands_for_both_and_each_stops_at_half_its_side():
+    drawing = read(
+        "a.svg", PAGE.format('<rect x="100" y="100" width="200" height="100" ry="150"/>')
+    )
+    assert_same_walls(drawing, [ring(400, 300, 200, 100)], 0.55)
+
+
+def test_a_compressed_svg_is_read_within_the_same_limit():
+    path, content = Path("a.svgz"), gzip.compress(PAGE.format(FRAME).encode())
+    path.write_bytes(content)
+    assert_same_walls(read_drawing(path, **ROBOT), [box(100, 100, 700, 500)], 0)
+    for spoiled, cause in (
+        (content[:-20], "not a whole"),
+        (gzip.compress(bytes(2**20)) * 65, "64 MB"),
+    ):
+        path.write_bytes(spoiled)
+        with pytest.raises(khevo.InputError, match=cause):
+            read_drawing(path, **ROBOT)
 
 
 def test_a_circle_around_a_start_is_a_wall():
@@ -153,6 +231,9 @@ def ink_alone():
         ("phone.jpg", *sideways()),
         ("labels.png", mask(5).point(lambda grey: grey > 0), {}),
         ("deep.png", Image.fromarray(np.uint16(mask(5)) * 200 + 1000), {}),
+        ("clear.png", Image.fromarray(np.uint16(np.array(mask()) == 0) * 900), {"transparency": 0}),
+        ("web.webp", mask(5), {}),
+        ("blue.png", ImageOps.colorize(mask(5), "navy", "yellow"), {}),
         ("ink.png", ink_alone(), {}),
         ("large.png", mask(5).resize((2790, 1890), Image.NEAREST), {}),
     ],
@@ -190,6 +271,20 @@ negate: 0\noccupied_thresh: 0.65\nfree_thresh: {free_thresh}\n"""
 
 
 @pytest.mark.parametrize(
+    ("name", "picture", "keys"),
+    [
+        ("map.png", ImageOps.invert(ros_picture()), "negate: 1"),
+        ("map.jpg", ros_picture(), "mode: Trinary"),
+    ],
+)
+def test_what_a_ros_map_never_saw_stays_solid(name, picture, keys):
+    picture.save(name, quality=90)
+    text = f"image: C:\\maps\\{name}\nresolution: 0.01\nfree_thresh: 0.25\n{keys}"
+    walls = box(400, 300, 3400, 2300), box(900, 1700, 1400, 2100), box(2400, 1290, 2410, 1300)
+    assert_same_walls(read("map.yaml", text), walls, 8)
+
+
+@pytest.mark.parametrize(
     "text",
     [
         "0 0 600.5 0\n600.5 0 -20 450\n",
@@ -213,6 +308,15 @@ def clones(depth):
     return PAGE.format(f'<g id="g0">{FRAME}</g>{groups}')
 
 
+def with_block(colour):
+    picture = mask().convert("RGB")
+    ImageDraw.Draw(picture).rectangle((150, 120, 180, 150), fill=colour)
+    return picture
+
+
+COVER = '<rect id="door" x="90" y="40" width="50" height="20" fill="white"/>'
+TANGLE = " ".join(f"{n * 37 % 400},{n * n % 301}" for n in range(600))
+CLIPPED_TANGLE = f'{WINDOW}<polygon points="{TANGLE}" clip-path="url(#c)"/>'
 GRADIENT = Image.linear_gradient("L")
 STATIC = Image.fromarray(np.random.default_rng(1).random((900, 900)) < 0.5)
 HATCHING = "\n".join(f"{x / 2} 0 {x / 2} 400" for x in range(400))
@@ -227,7 +331,13 @@ HATCHING = "\n".join(f"{x / 2} 0 {x / 2} 400" for x in range(400))
         ("a.svg", PAGE.format("<text>maze</text>"), 600, "no visible lines"),
         ("a.svg", f"<svg>{FRAME}</svg>", None, "give its real width"),
         ("a.svg", PAGE.format('<path stroke="red" d="M 0,0 L 5"/>'), 600, "malformed"),
-        ("a.svg", PAGE.format(f'<g clip-path="url(#c)">{FRAME}</g>'), 600, "release it"),
+        ("a.svg", PAGE.format(f'<g mask="url(#m)">{FRAME}</g>'), 600, "release it"),
+        ("a.svg", PAGE.format(FRAME + COVER), 600, "'door' is white, and hides a wall"),
+        ("a.svg", PAGE.format(CLIPPED_TANGLE), 600, "crosses itself and has over 500"),
+        ("a.svg", PAGE.format('<use href="parts.svg#post"/>'), 600, "from another file"),
+        ("a.svg", PAGE.format('<circle r="2,5"/>'), 600, 'r="2,5" is not a length'),
+        ("a.svg", PAGE.format("<g>" * 100 + "</g>" * 100), 600, "over 100 deep"),
+        ("a.svg", PAGE.format(f'<path d="M0,0{"h1" * 50_000}"/>'), 600, "50,000 pieces"),
         ("a.svg", PAGE.format('<g id="g"><use href="#g"/></g>'), 600, "contains itself"),
         ("a.svg", PAGE.format('<path stroke="red" d="z"/>'), 600, "malformed"),
         ("a.svg", PAGE.format('<circle r="2em"/>'), 600, "depends on a font"),
@@ -238,12 +348,15 @@ HATCHING = "\n".join(f"{x / 2} 0 {x / 2} 400" for x in range(400))
         ("a.png", Image.new("L", (9, 9)), 600, "all one shade"),
         ("a.png", mask(), None, "give its real width"),
         ("a.png", GRADIENT, 600, "too much of it is grey"),
+        ("a.png", with_block("yellow"), 600, "150 pixels from its left and 120 from its top"),
+        ("a.png", with_block("darkgrey"), 600, "neither dark nor like the floor"),
         ("a.png", STATIC, 600, "too speckled"),
         ("a.png", mask().resize((300, 20), Image.NEAREST), 600, "fits nowhere"),
         ("a.pgm", ros_picture(), 600, "give its .yaml"),
         ("a.pgm", "P5 9000 9000 255 ", 600, "50,000,000 pixels"),
         ("a.yaml", "image: gone.pgm\nresolution: 0.05", None, "gone.pgm, is missing"),
         ("a.yaml", "image: a.pgm", None, "resolution"),
+        ("a.yaml", "# long\n" * 10_000, None, "64,000 characters"),
         ("a.txt", "", None, "lists no walls"),
         ("a.txt", "0 0 60O 0\n0 0 0 600", None, "line 1: '60O'"),
         ("a.txt", "0 0 600 0\n0 0 600", None, "line 2 has 3 values"),

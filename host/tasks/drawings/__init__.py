@@ -9,10 +9,12 @@ from pathlib import Path
 from ....sim.arena import Point
 from ...base.errors import InputError, needing_extra
 from ...base.files import file_errors
-from .sketch import Drawing, Sketch, Unusable
+from .sketch import MAX_DRAWING_BYTES, Drawing, Sketch, Unusable
 
-MAX_DRAWING_BYTES = 64 * 2**20
-BITMAPS = (".png", ".jpg", ".jpeg", ".pgm", ".pbm", ".ppm", ".bmp", ".gif", ".tif", ".tiff")
+BITMAPS = (
+    *(".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".pgm", ".pbm", ".ppm"),
+)
 SEGMENT_LISTS = (".csv", ".tsv", ".txt", ".dat")
 
 __all__ = ["Drawing", "read_drawing"]
@@ -48,7 +50,7 @@ def read_drawing(
 
 
 def _reader(suffix: str) -> Callable[[Path], Sketch]:
-    if suffix == ".svg":
+    if suffix in (".svg", ".svgz"):
         from .svg import read_svg
 
         return read_svg

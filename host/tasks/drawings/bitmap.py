@@ -8,15 +8,17 @@ import contourpy
 import numpy as np
 import shapely
 from numpy.typing import NDArray
-from PIL import Image, ImageOps
+from PIL import Image, ImageColor, ImageFilter, ImageOps
 
 from .sketch import Sketch, Unusable
 
-FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF")
+FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "TIFF", "WEBP")
 MAX_PIXELS = 50_000_000
 TRACED_PIXELS = 4_000_000  # a larger floor is traced in blocks of pixels
 MAX_OUTLINE_PIXELS = 500_000
 MOST_GREY = 0.2  # the share of a mask that may be neither light nor dark
+MOST_PALE = 0.001  # the share that may be marks too light to be walls, away from any wall
+PATCHES_ACROSS = 100  # within one or two of these from a wall, a pale pixel is its blurred edge
 SMALLEST_ROOM = 0.01  # as a share of the largest; anything smaller is a gleam or a gap in a wall
 ROS_UNKNOWN = 205  # the grey in which ROS saves what the robot never saw
 
@@ -24,7 +26,8 @@ Pixels = NDArray[np.float32]
 
 
 def read_mask(path: Path) -> Sketch:
-    grey = read_grey(path, transparent="white")
+    picture = read_picture(path, transparent="white")
+    grey = grey_of(picture)
     darkest, lightest = grey.min(), grey.max()
     if darkest == lightest:
         raise Unusable("it is all one shade; draw walls dark on a light floor")
@@ -36,12 +39,40 @@ def read_mask(path: Path) -> Sketch:
             "too much of it is grey to tell floor from wall; make it black and white, with a "
             "paint program's threshold tool"
         )
+    _check_pale_marks(picture, grey > 0, (lightest - darkest) / 4)
     rooms, pixel = trace_floor(grey > 0)
     return Sketch(outlines(_without_margin(rooms, grey.shape)), None, pixel=pixel)
 
 
-def read_grey(path: Path, transparent: str) -> Pixels:
-    """The picture the right way up, with its bottom row first."""
+def _check_pale_marks(picture: Image.Image, is_floor: NDArray[np.bool_], contrast: float) -> None:
+    """A yellow or light grey block would vanish into the floor."""
+    ink = np.asarray(picture)[::-1]
+    if ink.ndim == 3:  # a strong colour is dark in one channel
+        ink = np.minimum(np.minimum(ink[..., 0], ink[..., 1]), ink[..., 2])
+    patch = max(3, max(picture.size) // PATCHES_ACROSS)
+    walls = Image.fromarray(~is_floor).convert("L").reduce(patch).filter(ImageFilter.MaxFilter(3))
+    is_open = (np.asarray(walls) == 0).repeat(patch, axis=0).repeat(patch, axis=1)
+    is_open = is_open[: picture.height, : picture.width] & is_floor
+    if not is_open.any():
+        return
+    usual = float(np.median(ink[is_open]))
+    is_pale = is_open & ((ink < usual - contrast) | (ink > usual + contrast))
+    if is_pale.mean() > MOST_PALE:
+        row, column = np.unravel_index(is_pale[::-1].argmax(), is_pale.shape)
+        raise Unusable(
+            f"the mark {column} pixels from its left and {row} from its top is neither dark nor "
+            "like the floor; paint it black if it is solid, and erase it if it is not"
+        )
+
+
+def grey_of(picture: Image.Image) -> Pixels:
+    """With its bottom row first."""
+    grey = picture.convert("L") if picture.mode == "RGB" else picture
+    return np.array(grey, np.float32)[::-1]
+
+
+def read_picture(path: Path, transparent: str) -> Image.Image:
+    """The right way up, and on paper of this colour."""
     too_large = f"it has more than the limit of {MAX_PIXELS:,} pixels; scale it down"
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
         try:
@@ -50,11 +81,16 @@ def read_grey(path: Path, transparent: str) -> Pixels:
                 raise Unusable(too_large)
             ImageOps.exif_transpose(image, in_place=True)
             if image.mode in ("I", "I;16", "I;16B", "F"):  # `convert` would clip these to 255
-                return np.nan_to_num(np.array(image, np.float32))[::-1]
+                deep = np.nan_to_num(np.array(image, np.float32))
+                if "transparency" in image.info:
+                    deep[deep == image.info["transparency"]] = (
+                        257 * ImageColor.getrgb(transparent)[0]
+                    )
+                return Image.fromarray(deep)
             if image.has_transparency_data:
                 paper = Image.new("RGBA", image.size, transparent)
                 image = Image.alpha_composite(paper, image.convert("RGBA"))
-            return np.array(image.convert("L"), np.float32)[::-1]
+            return image.convert("L" if image.mode in ("1", "L") else "RGB")
         except Image.DecompressionBombError:
             raise Unusable(too_large) from None
         except (OSError, ValueError, SyntaxError):  # Pillow raises all three

@@ -133,7 +133,11 @@ def _simplified(lines: Sequence[Line], tolerance_mm: float) -> list[Line]:
     if tolerance_mm and lines:
         shapes = np.unique(shapely.to_wkb([shapely.LineString(line) for line in lines]))
         joined = shapely.line_merge(shapely.multilinestrings(shapely.from_wkb(shapes)))
-        parts = shapely.simplify(shapely.get_parts(joined), tolerance_mm)
+        whole = shapely.get_parts(joined)
+        parts = shapely.simplify(whole, tolerance_mm, preserve_topology=False)
+        # Keeping each line from crossing itself is slow, and never leaves fewer walls.
+        if (shapely.get_num_points(parts) - 1).sum() <= MAX_SURFACES:
+            parts = shapely.simplify(whole, tolerance_mm)
         lines = [shapely.get_coordinates(part) for part in parts]
     rounded = (line.round(3) + 0.0 for line in lines)  # adding 0 turns -0 into 0
     return [line for line in rounded if (line != line[0]).any()]

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from ....sim.arena import Point
 
+MAX_DRAWING_BYTES = 64 * 2**20
+
 Line = NDArray[np.float64]  # (points, 2)
 Circle = tuple[float, float, float]  # x, y, radius
 
