@@ -187,3 +187,7 @@ def test_any_setting_is_taken_or_refused_in_words(assignments):
         assert load_experiment(
             "corridor", map(assignment_overlay, assignments)
         ).network.weight_count
+
+
+def test_a_stock_profile_has_its_own_name_however_it_was_spelled():
+    assert khevo.arena("corridor", {"robot.profile": "EPuck"}).robot.profile == "epuck"

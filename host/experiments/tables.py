@@ -50,6 +50,8 @@ class RobotDraft:
             )
             if path.parent != PROFILES.folder:  # so that a fault is reported against that file
                 validate(stock, Robot, lambda _: str(path))
+            elif "profile" in new:  # however it was spelled
+                new = new | {"profile": path.stem}
             changes = {
                 k: v for k, v in changes.items() if k not in stock or self.origins[k] == origin
             }
