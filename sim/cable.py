@@ -60,7 +60,8 @@ class Cable:
         while True:
             await asyncio.sleep(PERIOD_S)
             self.firmware.catch_up(self.time_ms)
-            self._transmit(self.firmware.unprompted(), self._loop.time())
+            if self._outward_free < self._loop.time() + PERIOD_S:  # or chatter would pile up
+                self._transmit(self.firmware.unprompted(), self._loop.time())
             self.on_tick()
 
     def receive(self, data: bytes) -> None:

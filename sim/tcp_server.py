@@ -5,11 +5,17 @@ from contextlib import suppress
 
 from .cable import READ_BYTES, Cable
 
+MAX_UNREAD_BYTES = 2**20  # a host that does not read loses bytes, as on a real port
+
 
 async def serve_stream(
     cable: Cable, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
-    cable.attach(lambda data: None if writer.is_closing() else writer.write(data))
+    def send(data: bytes) -> None:
+        if not writer.is_closing() and writer.transport.get_write_buffer_size() < MAX_UNREAD_BYTES:
+            writer.write(data)
+
+    cable.attach(send)
     try:
         with suppress(ConnectionError):
             while data := await reader.read(READ_BYTES):

@@ -18,7 +18,7 @@ from .wire import Tap, Wire
 ATTEMPTS = 3
 STOP_ATTEMPTS = 5
 REOPEN_SECONDS = 5.0  # with no good reply: a bridge or an adapter can hang without closing
-LED_ACTIONS = {"off": 0, "on": 1, "toggle": 2}
+LED_ACTIONS = "off", "on", "toggle"
 
 T = TypeVar("T")
 Groups = dict[str, tuple[int, ...]]  # readings, by the name of their group
@@ -42,6 +42,7 @@ class Driver(ABC):
     infrared_count: ClassVar[int]
     speed_limit: ClassVar[int]
     cure_for_slowness: ClassVar[str]
+    _stop_order: StopOrder
 
     def __init__(
         self,
@@ -61,7 +62,6 @@ class Driver(ABC):
         self.guardian = Guardian()
         self._port, self._guarded, self._found = Port(self.port, tap, opener), guarded, found
         self._wire = Wire(0)
-        self._stop_order = StopOrder(b"", b"")
         self._may_be_moving = False
 
     @abstractmethod
@@ -81,8 +81,8 @@ class Driver(ABC):
         """How long `read` and `command` take on this link, when their messages are longest."""
 
     @abstractmethod
-    async def _meet(self, identity: Identity) -> StopOrder:
-        """Learn what is needed of the robot that was just found on the wire, changing nothing."""
+    async def _meet(self, identity: Identity) -> None:
+        """Learn what is needed of the robot that was just found on the wire."""
 
     @abstractmethod
     async def _confirm_stop(self) -> None:
@@ -161,6 +161,13 @@ class Driver(ABC):
                 raise self._lost(error) from None
         raise ValueError("attempts must be at least 1")
 
+    @staticmethod
+    def _led_action(action: str) -> tuple[int, int]:
+        """Its number, and how often it may be tried: a second toggle would undo the first."""
+        if action not in LED_ACTIONS:
+            raise ValueError(f"an LED's action is one of {', '.join(LED_ACTIONS)}, not {action!r}")
+        return LED_ACTIONS.index(action), 1 if action == "toggle" else ATTEMPTS
+
     def _require_groups(self, groups: Collection[str]) -> None:
         if lacking := set(groups) - set(self.groups):
             raise ValueError(f"the {self.name} has no {', '.join(sorted(lacking))} readings")
@@ -199,7 +206,8 @@ class Driver(ABC):
         self._wire, wire.on_close = wire, self._port_closed
         try:
             self.baud = self.baud if self._port.is_socket else wire.baud
-            self._stop_order = await self._meet(identity)
+            wire.send(self._stop_order.request)  # first, since the rest may fail
+            await self._meet(identity)
             if self._guarded and wire.transport:
                 await self.guardian.start(ports.descriptor(wire.transport), self._stop_order)
             await self.stop()  # an earlier program may have left it driving

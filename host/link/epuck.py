@@ -18,7 +18,7 @@ from ...protocol.epuck import (
     has_banner,
     model_of,
 )
-from .driver import ATTEMPTS, LED_ACTIONS, Groups, Wheels
+from .driver import ATTEMPTS, Groups, Wheels
 from .errors import BadReply, Rebooted, Refused
 from .greeting import EPUCK, Identity
 from .guardian import StopOrder
@@ -26,7 +26,6 @@ from .radio import RadioDriver
 
 MARKERS = {"E": 2, "Q": 2, "O": 8, "N": 8}  # and the values in each one's reply
 LETTERS = {"echo": "E", "proximity": "N", "ambient": "O", "counters": "Q", "floor": "M"}
-STOP = StopOrder(FRESH_START + Request("D", (0, 0)).encode(), b"d\r\n")
 LONGEST_EXCHANGE_BYTES = 200
 ZEROING_SECONDS = 6.0
 
@@ -41,6 +40,7 @@ class EPuck(RadioDriver):
     name, protocol = EPUCK, "epuck"
     groups = "speed", "proximity", "ambient", "floor", "counters"
     infrared_count, speed_limit = 8, 1000
+    _stop_order = StopOrder(FRESH_START + Request("D", (0, 0)).encode(), b"d\r\n")
     _counters: tuple[int, ...] = 0, 0
 
     async def read_ambient(self) -> tuple[int, ...]:
@@ -61,24 +61,23 @@ class EPuck(RadioDriver):
 
     async def set_led(self, led: int, action: Literal["off", "on", "toggle"]) -> None:
         """One of the ring's eight."""
-        attempts = 1 if action == "toggle" else ATTEMPTS  # a second toggle would undo the first
-        await self._ask(Request("L", (led, LED_ACTIONS[action])), rb"l", attempts)
+        number, attempts = self._led_action(action)
+        await self._ask(Request("L", (led, number)), rb"l", attempts)
 
     async def read_battery(self) -> int:
         """Raw: 819 a volt on an e-puck2. BTcom lacks it, which raises Refused."""
-        return int(await self._ask(Request("b"), rb"b,(\d+)[ -~]*"))
+        return int(await self._ask(Request("b"), rb"b,(\d{1,5})(?: [ -~]*)?"))
 
     async def zero_proximity(self) -> None:
         """Take the present readings for nothing in view. Do it in the open."""
         await self._ask(Request("K"), rb"k,.*", seconds=ZEROING_SECONDS)
 
-    async def _meet(self, identity: Identity) -> StopOrder:
+    async def _meet(self, identity: Identity) -> None:
         self._in_doubt, self._rebooted, self._unconfirmed = True, False, None
         self._may_come = {"N"}  # the last sure marker, and all that was asked since
         self._wire.take()
         version = (await self._ask(Request("V"), rb"v,([ -~]+)(?:\r\n[ -~]*)?")).decode()
         self.firmware = f"{model.name}, {version}" if (model := model_of(version)) else version
-        return STOP
 
     async def _confirm_stop(self) -> None:
         self._in_doubt = True
@@ -149,5 +148,5 @@ class EPuck(RadioDriver):
 
     def _report_reboot(self) -> None:
         if self._rebooted:
-            self._rebooted = False
+            self._rebooted, self._counters = False, (0, 0)
             raise Rebooted("the robot rebooted")

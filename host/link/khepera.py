@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import Any, Literal, NamedTuple
 
 from ...protocol import BAUD_RATES, BITS_PER_BYTE, COMMANDS, Request
-from .driver import ATTEMPTS, LED_ACTIONS, Driver, Groups, Wheels
+from .driver import ATTEMPTS, Driver, Groups, Wheels
 from .exchange import Exchanges
 from .greeting import KHEPERA, Identity
 from .guardian import StopOrder
@@ -44,6 +44,8 @@ class Khepera(Driver):
         "Set the robot to a higher baud rate, or lower the USB adapter's latency timer."
     )
     versions: tuple[str, ...] = "", ""  # of the BIOS and the protocol
+    # The first line end closes any request that was cut off.
+    _stop_order = StopOrder(b"\n" + STOP.encode(), b"\nd\r")
 
     async def request(self, letter: str, *values: Any, attempts: int = ATTEMPTS) -> tuple[Any, ...]:
         """Any command by its letter, asked again after a bad reply.
@@ -105,8 +107,8 @@ class Khepera(Driver):
         await self.request("F", kp, ki, kd)
 
     async def set_led(self, led: int, action: Literal["off", "on", "toggle"]) -> None:
-        attempts = 1 if action == "toggle" else ATTEMPTS  # a second toggle would undo the first
-        await self.request("L", led, LED_ACTIONS[action], attempts=attempts)
+        number, attempts = self._led_action(action)
+        await self.request("L", led, number, attempts=attempts)
 
     async def read_analog(self, channel: int) -> int:
         return int((await self.request("I", channel))[0])
@@ -151,11 +153,9 @@ class Khepera(Driver):
         await self.request(request.letter, *request.values)
         return _Timed(clock() - began, self._wire.byte_count - byte_count)
 
-    async def _meet(self, identity: Identity) -> StopOrder:
+    async def _meet(self, identity: Identity) -> None:
         self._exchanges, self.versions = Exchanges(self._wire), identity.versions
         self.firmware = "BIOS {}, protocol {}".format(*self.versions)
-        # The first line end closes any request that was cut off.
-        return StopOrder(b"\n" + STOP.encode(), b"\nd\r")
 
     async def _confirm_stop(self) -> None:
         self._exchanges.doubt()

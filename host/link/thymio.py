@@ -35,8 +35,7 @@ SOURCES = {
     "echo": (TARGET, 2),
     "speed": ("motor.left.speed", 2),
 }
-NEEDED = {"event.args", "timer.period", *(name for name, _ in SOURCES.values())}
-HIGHEST_READING, HIGHEST_SPEED = 8191, 1500  # well above any that a robot gives
+READINGS, SPEEDS = range(8192), range(-1500, 1501)  # well beyond any that a robot gives
 MARKER_ADDRESSES = range(1, 256)  # the guardian's is 0
 DESCRIBING_SECONDS = 5.0
 FEEDING_SECONDS = 0.12  # a little over a step, whose command feeds the watchdog too
@@ -56,6 +55,7 @@ class Thymio(RadioDriver):
     name, protocol = THYMIO, "thymio"
     groups = "speed", "proximity", "floor"
     infrared_count, speed_limit = 7, 1000
+    _stop_order = StopOrder(b"", b"")  # until it has told where its motors' targets are
     _feeding: asyncio.TimerHandle | None = None
 
     node: int
@@ -99,23 +99,26 @@ class Thymio(RadioDriver):
             raise ValueError(f"this Thymio has no variable {name!r}")
         return self.description.addresses[name]
 
-    async def _meet(self, identity: Identity) -> StopOrder:
+    async def _meet(self, identity: Identity) -> None:
         self._markers, self._unconfirmed = itertools.cycle(MARKER_ADDRESSES), None
         self.node = await self._insist(self._find_node)
-        self.description = await self._describe()
-        addresses = self.description.addresses
-        if not (addresses.keys() >= NEEDED and "timer0" in self.description.events):
+        description = await self._describe()
+        try:
+            description.require(SOURCES.values())
+            self._watchdog = Watchdog(description, self.node)
+        except ValueError as error:
             raise WrongRobot(
-                f"the Aseba node on {self.port} is {self.description.name!r}, and no Thymio II"
-            )
-        self._watchdog, self._uploaded = Watchdog(self.description, self.node), False
-        version = await self.read_variable("_fwversion") if "_fwversion" in addresses else ("?",)
-        self.firmware = f"firmware {version[0]}, node {self.node}"
+                f"the Aseba node on {self.port} is {description.name!r}, and no Thymio II: {error}"
+            ) from None
+        self.description, self._uploaded, addresses = description, False, description.addresses
         halt = from_host(Kind.SET_VARIABLES, self.node, addresses[TARGET].start, 0, 0)
-        return StopOrder(
+        self._stop_order = StopOrder(
             halt + from_host(Kind.GET_VARIABLES, self.node, 0, 0),
             Frame.of(self.node, Kind.VARIABLES, 0).encode(),
         )
+        self._wire.send(self._stop_order.request)
+        version = await self.read_variable("_fwversion") if addresses.get("_fwversion") else ("?",)
+        self.firmware = f"firmware {version[0]}, node {self.node}"
 
     async def _find_node(self) -> int:
         """Two robots answer every time. A garbled id does not, so ask twice."""
@@ -192,7 +195,8 @@ class Thymio(RadioDriver):
         words = await self._read_words(span, first)
         readings = {g: words[starts[g] - span.start : ends[g] - span.start] for g in starts}
         for group, values in readings.items():
-            if max(map(abs, values)) > (HIGHEST_SPEED if group == "speed" else HIGHEST_READING):
+            possible = SPEEDS if group in ("speed", "echo") else READINGS
+            if not all(value in possible for value in values):
                 raise BadReply(f"the {group} readings were garbled: {values}")
         return readings
 

@@ -6,6 +6,7 @@ A program opens with a table: the table's length, then each event and its handle
 from enum import IntEnum
 
 INIT_EVENT = 0xFFFF
+OPERAND_LIMIT = 0x1000  # a larger one would change the operation
 
 
 class Op(IntEnum):

@@ -37,6 +37,14 @@ class Description:
     def first_free_address(self) -> int:
         return sum(size for size, _ in self.variables)
 
+    def require(self, variables: Iterable[tuple[str, int]]) -> None:
+        """Raises ValueError unless it has so many words of variables, from each name on."""
+        for name, count in variables:
+            if not (found := self.addresses.get(name)):
+                raise ValueError(f"it lacks {name}")
+            if found.start + count > min(self.first_free_address, self.memory_words):
+                raise ValueError(f"its {name} lies outside its variables")
+
     def frames(self, node: int) -> Iterator[Frame]:
         sizes = self.bytecode_words, self.stack_words, self.memory_words
         counts = len(self.variables), len(self.events), len(self.functions)

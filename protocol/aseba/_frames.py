@@ -3,6 +3,7 @@
 Numbers are little-endian 16-bit words. Nothing marks a frame's start, and there is no checksum.
 """
 
+import operator
 import struct
 from dataclasses import dataclass
 from enum import IntEnum
@@ -64,7 +65,7 @@ class Frame:
             if isinstance(field, str):
                 payload += bytes([len(text := field.encode())]) + text
             elif -(2**15) <= field < 2**16:
-                payload += struct.pack("<H", field & 0xFFFF)
+                payload += struct.pack("<H", operator.index(field) & 0xFFFF)
             else:
                 raise ValueError(f"{field} does not fit in 16 bits")
         if len(payload) > MAX_PAYLOAD_BYTES:

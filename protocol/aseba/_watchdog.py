@@ -24,20 +24,35 @@ cannot be set going without it.
 
 from dataclasses import dataclass
 
-from ._bytecode import INIT_EVENT, Op, Operator, local_event
+from ._bytecode import INIT_EVENT, OPERAND_LIMIT, Op, Operator, local_event
 from ._description import Description
 from ._frames import Kind, from_host
 
 TARGET = "motor.left.target"  # the right wheel's is next to it
 TICK_MS, TICKS = 50, 6
+STACK_WORDS = 2
 MARK = 0x6B7  # any number that a push can hold
 FIRST_DRIVE_EVENT = 0x7000  # far above the events that people's programs define
 
 
 @dataclass(frozen=True)
 class Watchdog:
+    """Raises ValueError for a node that could not run it."""
+
     description: Description
     node: int
+
+    def __post_init__(self) -> None:
+        description = self.description
+        description.require([(TARGET, 2), ("event.args", 2), ("timer.period", 1)])
+        if "timer0" not in description.events:
+            raise ValueError("it lacks timer0")
+        if (
+            self.mark_address >= min(description.memory_words, OPERAND_LIMIT)
+            or len(self._bytecode()) > description.bytecode_words
+            or description.stack_words < STACK_WORDS
+        ):
+            raise ValueError("it has no room for the watchdog")
 
     @property
     def mark_address(self) -> int:

@@ -4,11 +4,13 @@ A text request is a line. A binary frame is a chain of negated letters, each wit
 that ends in a zero. Its answers come end to end, with no header and no checksum.
 """
 
+import operator
 import re
 import struct
 from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass
 
+from .._lines import MAX_LINE_BYTES
 from ._commands import COMMANDS
 
 BANNER = b"\f\aWELCOME to the SerCom protocol on e-Puck\r\nsimulated by khevo\r\n"
@@ -16,7 +18,6 @@ NOT_FOUND = b"z,Command not found\r\n"
 # The zeros use up the arguments of any half-sent frame and end it, or what follows them would be
 # taken for speeds. The line end closes a half-sent line. Only a text request may come next.
 FRESH_START = bytes(24) + b"\n"
-MAX_LINE_BYTES = 256
 
 _ARGUMENT = re.compile(rb",\s*([+-]?\d{1,10})")
 
@@ -29,7 +30,8 @@ class Request:
 
     def encode(self) -> bytes:
         """As text, with one terminator: a spare one would turn the next frame into text."""
-        return ",".join([self.letter, *map(str, self.values)]).encode() + b"\n"
+        numbers = (str(operator.index(value)) for value in self.values)
+        return ",".join([self.letter, *numbers]).encode() + b"\n"
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,7 @@ class Machine:
         self.bytecode = [0] * description.bytecode_words
         self.memory = [0] * description.memory_words
         self.paused, self.at = False, 0
+        self.work = 0  # instructions and arrays' elements, in the last event
         self._stack: list[int] = []
 
     def handler(self, event: int) -> int:
@@ -81,6 +82,7 @@ class Machine:
 
     def handle(self, event: int) -> None:
         """Run the event's handler to its end. An error is reported, and pauses the machine."""
+        self.work = 0
         if self.paused or not (address := self.handler(event)):
             return
         self.at, self._stack = address, []
@@ -88,6 +90,7 @@ class Machine:
             for _ in range(MAX_STEPS):
                 if (word := self.bytecode[self.at]) & 0xF000 == Op.STOP:
                     return
+                self.work += 1
                 self.at = (self.at + self._execute(word & 0xF000, word & 0x0FFF)) & 0xFFFF
                 if len(self._stack) > self.description.stack_words:
                     raise _Fault(Kind.NODE_ERROR, "stack overflow")
@@ -148,8 +151,11 @@ class Machine:
                 raise ValueError(op)
         return 1
 
+    def _pop_unsigned(self) -> int:
+        return self._stack.pop() & 0xFFFF
+
     def _pop_index(self, size: int) -> int:
-        if (index := self._stack.pop() & 0xFFFF) >= size:
+        if (index := self._pop_unsigned()) >= size:
             raise _Fault(Kind.OUT_OF_BOUNDS, size, index)
         return index
 
@@ -160,9 +166,10 @@ class Machine:
     def _call(self, function: Function) -> None:
         """The stack has each argument's address, and under them the length of the arrays."""
         memory = self.memory
-        target, *sources = (self._stack.pop() for _ in function.parameters)
+        target, *sources = (self._pop_unsigned() for _ in function.parameters)
         has_arrays = any(size < 0 for size, _ in function.parameters)
-        elements = range(self._stack.pop() if has_arrays else 0)
+        elements = range(self._pop_unsigned() if has_arrays else 0)
+        self.work += min(len(elements), len(memory))
         if function.name == "math.dot":
             first, second, shift = sources
             total = sum(memory[first + index] * memory[second + index] for index in elements)

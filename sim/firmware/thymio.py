@@ -55,8 +55,10 @@ AT_BOOT = {"_fwversion": (14, 0), "_productId": (8,), "_vbat": (796, 796), "temp
 SENSOR_PERIODS_MS = {"prox": 100, "buttons": 50, "motor": 10}
 SPEED_LIMIT = 1000
 PAUSED_FLAG = 2
-MAX_UNSENT_BYTES = 4096
+MAX_UNSENT_BYTES = 1024  # of a program's own messages: the line carries that in a period
 MAX_EVENT_WORDS = 32
+# Ours. Timers wait for a busy machine, or an endless loop would leave it ever further behind.
+WORK_PER_MS = 100
 
 
 class ThymioFirmware(Firmware):
@@ -69,7 +71,7 @@ class ThymioFirmware(Firmware):
         super().__init__(robot, faults)
 
     def restart(self) -> bytes:
-        self.machine, self._unsent = Machine(DESCRIPTION, self._say), b""
+        self.machine, self._unsent = Machine(DESCRIPTION, self._program_says), b""
         self._time_ms = self.robot.time_ms
         self.host_changed()
         self._load(0, self.flash)
@@ -122,12 +124,15 @@ class ThymioFirmware(Firmware):
     def _next_event(self) -> tuple[int, str] | None:
         first, second = self._get("timer.period")
         periods_ms = SENSOR_PERIODS_MS | {"timer0": first & 0xFFFF, "timer1": second & 0xFFFF}
-        coming = (
-            (max(fired_ms + periods_ms[event], self._time_ms), event)
+        coming = [
+            (fired_ms + periods_ms[event], event)
             for event, fired_ms in self._fired_ms.items()
-            if periods_ms[event] and not self.machine.paused
-        )
-        return min(coming, default=None)
+            if periods_ms[event]
+        ]
+        if self.machine.paused or not coming:
+            return None
+        due_ms, event = min(coming)
+        return max(due_ms, self._time_ms, self._busy_until_ms), event
 
     def _obey(self, kind: int, words: Sequence[int]) -> None:
         machine = self.machine
@@ -166,6 +171,7 @@ class ThymioFirmware(Firmware):
         machine.bytecode[start : start + len(code)] = code
         machine.memory[:] = [0] * len(machine.memory)
         machine.paused = self._must_init = True
+        self._busy_until_ms = self._time_ms
         for name, values in (AT_BOOT | {"_id": (self.node,)}).items():
             self._set(name, values)
         self._fired_ms = {
@@ -183,6 +189,8 @@ class ThymioFirmware(Firmware):
         if self._time_ms - self._sensed_ms > PERIOD_MS and self.machine.handler(event):
             self._sense()
         self.machine.handle(event)
+        done_ms = self._time_ms + self.machine.work // WORK_PER_MS
+        self._busy_until_ms = max(self._busy_until_ms, done_ms)
 
     def _sense(self) -> None:
         self.robot.advance_to(self._time_ms)
@@ -210,8 +218,9 @@ class ThymioFirmware(Firmware):
         for address, value in zip(DESCRIPTION.addresses[name], values, strict=False):
             self.machine.memory[address] = signed(value)
 
-    def _say(self, kind: int, *fields: int | str) -> None:
-        if kind < FIRST_SYSTEM_KIND:
-            fields = fields[:MAX_EVENT_WORDS]
+    def _program_says(self, kind: int, *fields: int | str) -> None:
         if len(self._unsent) < MAX_UNSENT_BYTES:
-            self._unsent += Frame.of(self.node, kind, *fields).encode()
+            self._say(kind, *fields[:MAX_EVENT_WORDS])
+
+    def _say(self, kind: int, *fields: int | str) -> None:
+        self._unsent += Frame.of(self.node, kind, *fields).encode()

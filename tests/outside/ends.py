@@ -139,7 +139,11 @@ def playground(arena, folder):
 
 
 def listens(port):
-    with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+    """It waits for the far end to hang up: the playground can crash if the next call is sooner."""
+    with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)) as call:
+        call.shutdown(socket.SHUT_WR)
+        while call.recv(4096):
+            pass
         return True
 
 
