@@ -9,8 +9,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from khevo.host.link import connect
+from khevo.host.link import EPuck, Khepera, Thymio, connect
 from khevo.sim.cable import Cable
+from khevo.sim.firmware import EPuckFirmware, KheperaFirmware, ThymioFirmware
 from khevo.sim.virtual_time import SocketPairPort
 from support import started
 
@@ -20,6 +21,8 @@ ROBOTS = {
     "thymio": {"robot.profile": "thymio"},
 }
 every_robot = pytest.mark.parametrize("kind", ROBOTS)
+FIRMWARES = {Khepera: KheperaFirmware, EPuck: EPuckFirmware, Thymio: ThymioFirmware}
+every_driver = pytest.mark.parametrize("driver", FIRMWARES)
 
 
 class BenchRobot:
@@ -37,6 +40,15 @@ class BenchRobot:
 
     def advance_to(self, time_ms):
         self.time_ms = max(self.time_ms, time_ms)
+
+
+def on_the_bench(driver):
+    sensors = 7 if driver is Thymio else 8
+    return FIRMWARES[driver](BenchRobot(proximity=[0] * sensors, ambient=[0] * 8, floor=[0] * 3))
+
+
+def say(firmware, data, time_ms=0):
+    return b"".join(firmware.answer(request, time_ms) for request in firmware.hear(data))
 
 
 @asynccontextmanager

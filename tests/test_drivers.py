@@ -7,27 +7,18 @@ from pathlib import Path
 import pytest
 
 import khevo
-from bench import ROBOTS, BenchRobot, every_robot, wired
+from bench import FIRMWARES, ROBOTS, every_driver, every_robot, on_the_bench, wired
 from khevo import InputError
 from khevo.fastcore import Brain
 from khevo.host.experiments import dotted_overlay
-from khevo.host.link import ControlLoop, EPuck, Khepera, LinkError, LinkLost, Thymio
+from khevo.host.link import ControlLoop, EPuck, LinkError, LinkLost, Thymio
 from khevo.host.tether import Attendant, Rig
 from khevo.host.tether.matching import load_for_port
 from khevo.host.tether.simulated import make_firmware
 from khevo.sim.cable import Cable
 from khevo.sim.faults import Faults
-from khevo.sim.firmware import EPuckFirmware, KheperaFirmware, ThymioFirmware
 from khevo.sim.virtual_time import SocketPairPort, run_in_virtual_time
 from support import RobotOnPty, experiment, settings
-
-FIRMWARES = {Khepera: KheperaFirmware, EPuck: EPuckFirmware, Thymio: ThymioFirmware}
-every_driver = pytest.mark.parametrize("driver", FIRMWARES)
-
-
-def on_the_bench(driver):
-    sensors = 7 if driver is Thymio else 8
-    return FIRMWARES[driver](BenchRobot(proximity=[0] * sensors, ambient=[0] * 8, floor=[0] * 3))
 
 
 @every_driver

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench import BenchRobot, wired
+from bench import BenchRobot, say, wired
 from khevo.host.link import EPuck, Rebooted, Refused
 from khevo.protocol.epuck import (
     FRESH_START,
@@ -31,10 +31,6 @@ REQUESTS = st.one_of(
 def epuck(model="2"):
     robot = BenchRobot(proximity=range(0, 4000, 500), ambient=[3900] * 8, floor=[900, 200, 800])
     return EPuckFirmware(robot, model=MODELS[model])
-
-
-def say(firmware, data, time_ms=0):
-    return b"".join(firmware.answer(request, time_ms) for request in firmware.hear(data))
 
 
 def test_a_step_has_the_bytes_that_the_makers_firmware_takes():
@@ -127,6 +123,7 @@ def test_every_method_does_what_it_says(model):
             robot._wire.data_received(b"\f\aWELCOME to the SerCom protocol on e-Puck\r\n")
             with pytest.raises(Rebooted):
                 await robot.read_proximity()
+            assert await robot.read_counters() == (0, 0)
             await robot.set_speeds(5, 5)
         assert firmware.commanded == (0, 0)
 
