@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-RELATIVES_BAUD = 115200  # of the e-puck, the Khepera III and IV, and the Koala 2.5
+RELATIVES_BAUD = 115200  # of the e-puck, the Thymio, the Khepera III and IV, and the Koala 2.5
 # A Thymio speaks in binary frames, and text jams it. From Mobsya's aseba_device.h.
 USB_NAMES = {(0x0617, 0x000A): "Thymio II", (0x0617, 0x000C): "Thymio II"}
 

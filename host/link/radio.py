@@ -4,11 +4,12 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import Collection
 
+from ...protocol import RELATIVES_BAUD
 from .driver import Driver, Groups
 from .errors import BadReply
 
 LEAST_SLACK_SECONDS = 0.08  # a radio's round trips vary, and the greeting may have been a quick one
-BYTE_SECONDS = 10 / 115200
+BYTE_SECONDS = 10 / RELATIVES_BAUD  # with its start and stop bits
 
 
 class RadioDriver(Driver):

@@ -1,6 +1,6 @@
 """The e-puck's serial protocol, in text and in binary, with no I/O."""
 
-from ._commands import BAUD, COMMANDS, FULL_SCALE, MODELS, Command, Model, model_of
+from ._commands import COMMANDS, FULL_SCALE, MODELS, Command, Model, model_of
 from ._messages import (
     BANNER,
     FRESH_START,
@@ -16,7 +16,6 @@ from ._messages import (
 
 __all__ = [
     "BANNER",
-    "BAUD",
     "COMMANDS",
     "FRESH_START",
     "FULL_SCALE",

@@ -5,7 +5,6 @@ The facts are from GCtronic's Asercom.c and BTcom.c (e-puck 1) and Asercom2.c (e
 
 from dataclasses import dataclass
 
-BAUD = 115200
 FULL_SCALE = 4095
 
 

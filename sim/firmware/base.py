@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from ...protocol import RELATIVES_BAUD
 from ...protocol.timing import PERIOD_MS
 from ..faults import Faults
 from ..robot import Robot
@@ -13,7 +14,7 @@ class Firmware(ABC):
     name: str
     infrared_count: int
     ceiling: int  # of a reading
-    baud = 115200  # the usual rate
+    baud = RELATIVES_BAUD  # the usual rate
     bits_per_byte = 10
     has_uart = False  # over USB or Bluetooth, the rate that a host sets makes no difference
 

@@ -85,10 +85,6 @@ class ThymioFirmware(Firmware):
     def host_changed(self) -> None:
         self._splitter = FrameSplitter()
 
-    @property
-    def jammed(self) -> bool:
-        return self._splitter.jammed
-
     def unprompted(self) -> bytes:
         said, self._unsent = self._unsent, b""
         return said
