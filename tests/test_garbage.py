@@ -11,11 +11,13 @@ import pytest
 from bench import every_driver, on_the_bench, say, wired
 from khevo.host.link import EPuck, Khepera, LinkError, LinkLost, Thymio, WrongRobot, identify
 from khevo.host.link.wire import MAX_DRAIN_SECONDS, Wire
+from khevo.host.tether.simulated import make_firmware
 from khevo.protocol.aseba import INIT_EVENT, Kind, Op, find_frames, from_host, local_event
 from khevo.sim.cable import Cable
 from khevo.sim.firmware import thymio
 from khevo.sim.firmware.thymio import DESCRIPTION
 from khevo.sim.virtual_time import SocketPairPort, run_in_virtual_time
+from support import experiment
 
 
 def talk_to(firmware, talk):
@@ -160,6 +162,12 @@ async def test_a_bridge_has_hung_up_before_it_is_called_again():
         for _ in range(2):
             await identify(f"socket://127.0.0.1:{server.sockets[0].getsockname()[1]}")
     assert calls == ["begun", "ended"] * 2
+
+
+def test_a_khepera_too_fast_for_its_protocol_reports_the_most_that_it_can():
+    firmware = make_firmware(experiment({"robot.speed_limit": 200, "robot.speed_unit_mm_s": 4}))
+    say(firmware, b"P,255,-255\n")
+    assert say(firmware, b"E\n", 900) == b"e,192,-192\r\n"
 
 
 def running(*handler):

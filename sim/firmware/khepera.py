@@ -96,7 +96,9 @@ class KheperaFirmware(Firmware):
         return [signed(at + offset, 32) for at, offset in wheels]
 
     def read_speeds(self) -> list[int]:
-        return self.robot.read("speed")
+        """A profile may let the wheels turn faster than a reply can say."""
+        wheels = zip(self.robot.read("speed"), COMMANDS["E"].results, strict=True)
+        return [min(max(speed, field.low), field.high) for speed, field in wheels]
 
     def read_status(self) -> list[int]:
         status = []
