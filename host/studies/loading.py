@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, combinations, product
+from functools import cached_property
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -138,11 +139,13 @@ class _Planner:
                 raise self._refusal("calibrate has no effect without twin; remove it")
             if group.experiment and "experiment" in self._axes(group):
                 raise self._refusal("experiment is both varied and given by a group; keep one")
-        for one, other in combinations(self._groups, 2) if self._overrides else ():
-            first, second = ({c.key: c.value for c in self._layer(g.set)} for g in (one, other))
+        firsts: dict[str, dict[str, Any]] = {}  # of two groups that differ, one differs from this
+        for group in self._groups if self._overrides else ():
+            own = {change.key: change.value for change in self._layer(group.set)}
+            first = firsts.setdefault(group.section, own)
             refuse_overlaps(
-                chain(*self._overrides) if one.section == other.section else (),
-                [key for key in first | second if first.get(key) != second.get(key)],
+                chain(*self._overrides),
+                [key for key in first | own if first.get(key) != own.get(key)],
                 f"tells the groups of {self._origin} apart, so their labels would be untrue; "
                 "change it in that file",
             )
@@ -193,8 +196,9 @@ class _Planner:
                 and not any(change.overlaps(later.key) for later in [*own_set, *varied])
             }
             yield condition
-        self._check_heeded([*own_set, *overrides], heeded | self._renamed())
+        self._check_heeded([*own_set, *overrides], heeded | self._renamed)
 
+    @cached_property
     def _renamed(self) -> set[str]:
         """The command line may choose another algorithm, and so drop the old one's keys."""
         sections = {c.section for c in chain(*self._overrides) if c.key.endswith(".name")}
@@ -203,7 +207,7 @@ class _Planner:
 
     def _check_heeded(self, changes: Sequence[Change], heeded: set[str]) -> None:
         for change in changes:
-            if change.key not in heeded | self._renamed():
+            if change.key not in heeded | self._renamed:
                 raise InputError(
                     f"{change.origin}: {change.key} would reach no run: `budgets`, `vary` or a "
                     "group replaces it in each; remove it"
