@@ -131,6 +131,11 @@ WINDOW = '<clipPath id="c"><rect x="100" y="100" width="100" height="100"/></cli
             [box(200, 320, 280, 400), box(400, 220, 592, 300)],
         ),
         (f'{WINDOW}<path {PEN} clip-path="url(#c)" d="M0,150H400"/>', [((199, 300), (401, 300))]),
+        (
+            f'{WINDOW}<g stroke="red" clip-path="url(#c)"><line y1="110" x2="400" y2="110"/>'
+            '<rect x="150" y="150" width="99" height="20"/></g>',
+            [((199, 380), (401, 380)), box(300, 260, 401, 300)],
+        ),
         (  # on the clip's edge, half of the stroke shows
             f'{WINDOW}<path {PEN} clip-path="url(#c)" d="M99.9,100V200"/>',
             [((199.8, 200), (199.8, 400))],

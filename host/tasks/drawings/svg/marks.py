@@ -42,8 +42,10 @@ class Mark:
         if (widened := clip.buffer(margin, join_style="mitre")).covers(lines):
             return self
         self._check_overlay()
-        if self.fill == "none" or (self.fill == "white" and self.pen_width):
+        if self.pen_width:
             seen = lines.intersection(widened)
+            if self.fill == "colour":  # where the clip cuts through it, a new edge shows
+                seen = seen.union(widened.boundary.intersection(self.area()))
         else:
             parts = shapely.get_parts(self.area().intersection(clip))
             seen = shapely.multilinestrings(shapely.get_rings(parts))
