@@ -131,7 +131,8 @@ cdef class Arenas:
         self.bumped = <Row*>self.take(count * sizeof(Row))
         self.values = <Row*>self.take(self.robots * self.value_stride * sizeof(Row))
         self.masks = <Mask*>self.take(count * (count // 32 + 1) * sizeof(Mask))
-        self.nearby = <Nearby*>self.take(sizeof(Nearby))
+        if self.nearby == NULL:
+            self.nearby = <Nearby*>self.take(sizeof(Nearby))
         return 0
 
     cdef void place(
@@ -422,6 +423,7 @@ cdef class Fleet:
         self.groups = [Arenas() for _ in range(0, count, LANES)]
         cdef Arenas arenas = None
         for arenas in self.groups:
+            arenas.nearby = (<Arenas>self.groups[0]).nearby  # large, and they use it in turn
             arenas.set_up(self.held[0], disc_world, disc_count, most_pairs, count)
             arenas.steered = arenas.sides[0].count
         self.state = np.zeros((arenas.channels, count), np.float32)

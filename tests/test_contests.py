@@ -178,6 +178,7 @@ def test_rivals_are_like_the_first_team_unless_told_otherwise(cli):
         ({"algorithm": {"name": "es", "plus": True}}, "algorithm.plus keeps old scores"),
         ({"algorithm.name": "simple-ea"}, "keeps old scores"),
         ({"task.trials": 1}, "2 or more"),
+        ({"task.trials": 10_000, "controller.layers": [128, 128]}, "opponents of all trials"),
         ({"rivals.controller": {"name": "growing"}}, "cannot evolve with this"),
         ({"algorithm.name": "cma", "rivals.controller": {"layers": [60, 60]}}, "limit is 2,000"),
         ({"rivals.controller": {"name": "policy"}}, "only built-in controllers"),

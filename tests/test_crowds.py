@@ -328,6 +328,8 @@ def test_the_stated_limits_run():
     ("changes", "said"),
     [
         ({"task.robots": 1001}, "task.robots"),
+        ({"task.robots": 200, "task.steps": 50_001}, "a trial may have at most 50,000 steps"),
+        ({"arena.discs": {"count": 100, "radius_mm": 100}}, "or have fewer bodies"),
         ({"rivals.robots": 1001}, "rivals.robots"),
         ({"arena.discs": {"count": 1001, "radius_mm": 5}}, "1,000 discs"),
         ({"arena.discs": {"count": 200, "radius_mm": 5}}, "over 128 walls and bodies in reach"),

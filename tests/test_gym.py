@@ -168,3 +168,10 @@ def test_make_vec_takes_gymnasiums_usual_keywords(limit):
 def test_a_setting_that_an_environment_would_ignore_is_refused(change):
     with pytest.raises(khevo.InputError, match=next(iter(change))):
         gymnasium.make("khevo/Corridor-v0", changes=change)
+
+
+def test_a_vectors_limit_counts_every_body():
+    with pytest.raises(
+        khevo.InputError, match="with 25 bodies each, num_envs may be at most 40,000"
+    ):
+        gymnasium.make_vec("khevo/Clustering-v0", 40_001)

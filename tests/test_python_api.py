@@ -255,7 +255,7 @@ def test_either_form_of_an_arenas_file_is_drawn(cli):
     bare = "walls = [[[0, 0], [500, 0], [500, 400], [0, 400], [0, 0]]]\nstart = [100, 100, 0]\n"
     for name, text in ("bare.toml", bare), ("table.toml", f"[arena]\n{bare}"):
         Path(name).write_text(text)
-        assert "500 x 400 mm" in cli("arena", name).out
+        assert "500 by 400 mm" in cli("arena", name).out
 
 
 def test_a_terminal_gets_a_progress_bar():

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import khevo
@@ -54,7 +55,10 @@ def test_a_run_opens_whole_and_looking_leaves_it_unchanged(cli, name):
 
 
 @pytest.mark.parametrize("name", [name for name in RUNS if "left_wheel_at_17" in SAID[name]])
-def test_an_earlier_champion_is_worked_out_again(cli, name):
+def test_an_earlier_champion_is_worked_out_again(cli, name, request):
+    with khevo.Run(name) as run:
+        if run.experiment.algorithm.name == "cma" and run.versions[0]["numpy"] != np.__version__:
+            request.applymarker(pytest.mark.xfail(reason="CMA-ES rounds as NumPy's BLAS does"))
     exported = json.loads(cli("export", name, "--format", "json", "--generation", 17).out)
     assert exported["left"] == SAID[name]["left_wheel_at_17"]
 

@@ -293,3 +293,8 @@ def test_the_order_of_set_options_loses_no_key(cli, order):
     e = experiment(name="e.toml")
     assert (e.arena.start_spread_deg, e.robot.lag_ms, e.robot.diameter_mm) == (3, 50, 70)
     assert (e.stop.generations, e.stop.evaluations, e.arena.name) == (5, 90, "box")
+
+
+def test_more_starts_than_anyone_lists_are_refused():
+    with pytest.raises(khevo.InputError, match="10,001 ways to begin"):
+        experiment({"arena.more_starts": [[300, 70, 180]] * 10_000})

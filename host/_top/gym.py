@@ -10,6 +10,7 @@ from khevo.host.api.arguments import Function
 from khevo.host.api.episodes import Episodes
 from khevo.host.api.opening import Source
 from khevo.host.base.errors import needing_extra
+from khevo.host.base.limits import MAX_STEPPED_BODIES
 from khevo.host.experiments import EXPERIMENTS
 from khevo.host.tasks.stepper import Flags
 from khevo.sim.trace import Floats
@@ -22,7 +23,6 @@ with needing_extra("gym", "khevo.gym"):
     from gymnasium.vector import AutoresetMode, VectorEnv
     from gymnasium.vector.utils import batch_space
 
-MAX_ROBOTS = 1_000_000
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": 10}
 
 Info = dict[str, Any]
@@ -94,8 +94,8 @@ class RobotVectorEnv(VectorEnv[Floats, Floats, NDArray[Any]], EzPickle):
         EzPickle.__init__(
             self, num_envs, experiment, changes, render_mode, fitness, max_episode_steps
         )
-        if not 1 <= num_envs <= MAX_ROBOTS:
-            raise ValueError(f"num_envs must be from 1 to {MAX_ROBOTS:,}, not {num_envs}")
+        if not 1 <= num_envs <= MAX_STEPPED_BODIES:
+            raise ValueError(f"num_envs must be from 1 to {MAX_STEPPED_BODIES:,}, not {num_envs}")
         self.num_envs, self.render_mode = num_envs, _checked(render_mode)
         limit = None if max_episode_steps == -1 else max_episode_steps  # as in gymnasium.make
         self._episodes = episodes = Episodes(experiment, changes, fitness, num_envs, limit)

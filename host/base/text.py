@@ -29,6 +29,8 @@ def suggestion(wrong: str, valid: Iterable[str]) -> str:
     from difflib import get_close_matches
 
     names = list(valid)
+    if not names:
+        return "There is none to choose from."
     nearest = get_close_matches(wrong.lower(), names, n=1)
     return f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."
 

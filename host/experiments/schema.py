@@ -133,13 +133,14 @@ class Experiment(Settings, frozen=True):
         genes = self.controller.build(self.terminals).layout.size
         population = getattr(self.algorithm, "population", None) or 1
         squared = self.rotate or self.algorithm.name == "cma"
-        loci = genes
+        opponents, loci = self.task.trials if self.coevolves else 0, genes
         if getattr(self.algorithm, "coding", "real") != "real":
             loci *= getattr(self.algorithm, "bits", 1)
         for what, count, limit in (
             ("genes", genes, MAX_GENES_IN_A_MATRIX if squared else MAX_GENES),
             ("genes in the whole population", population * loci, MAX_POPULATION_GENES),
             ("trials in a generation", population * self.task.trials, MAX_POPULATION_TRIALS),
+            ("genes in the opponents of all trials", opponents * genes, MAX_POPULATION_GENES),
         ):
             if count > limit:
                 raise ValueError(f"that makes {count:,} {what}, and the limit is {limit:,}")

@@ -25,6 +25,7 @@ from .task import Setup, Task
 from .user_fitness import UserFitness
 
 PIECE_STEPS = 8_000_000  # a fraction of a second, so that a stop is prompt
+PIECE_FLOATS = 16_000_000
 RECORDED_PIECE_STEPS = 64_000  # 6 MB of trace
 LEAST_STEPS_FOR_A_THREAD = 20_000  # less would not repay the hand-over
 PIECE_MULTIPLE = 64  # fills the kernels' lanes
@@ -45,6 +46,7 @@ class TrialGroup(NamedTuple):
     trials: Sequence[int]
     steps: int
     run: Callable[[Order], Trials]
+    floats: int = 1  # of memory, for each trial of each candidate
 
 
 class Stopped(Exception):
@@ -193,7 +195,7 @@ class Simulation(ABC):
                 size = size // PIECE_MULTIPLE * PIECE_MULTIPLE or size
             else:
                 size = min(PIECE_STEPS // each, -(-individuals // threads))
-            size = max(1, size)
+            size = max(1, min(size, PIECE_FLOATS // (len(group.trials) * group.floats)))
             pieces += [(group, slice(row, row + size)) for row in range(0, individuals, size)]
 
         queue, failed = iter(pieces), threading.Event() if threads > 1 else None

@@ -9,6 +9,7 @@ from ....sim import Trace
 from ....sim.layouts import as_arrays
 from ....sim.trace import Floats, channel_count
 from ...base.errors import InputError
+from ...base.limits import MAX_STEPPED_BODIES
 from ...base.streams import RETEST_GENERATION
 from ..measures import Measures
 from ..scene import Scene
@@ -29,6 +30,10 @@ class CrowdStepper(Stepper):
             raise InputError("an environment steers an experiment's first team, and not its rivals")
         self._simulation, self._arena = simulation, world.arena
         batch = simulation.crowd_batch(world, RETEST_GENERATION)
+        if count > (most := MAX_STEPPED_BODIES // batch.body_count):
+            raise InputError(
+                f"with {batch.body_count} bodies each, num_envs may be at most {most:,}"
+            )
         longer = task.steps + OBSERVED_LAST_MOVE
         teams = [team._replace(rules=replace(team.rules, steps=longer)) for team in batch.teams]
         self._batch = replace(batch, teams=tuple(teams))

@@ -81,6 +81,7 @@ class CrowdSimulation(DrivingSimulation):
         self._discs = {world: self._disc_world(world) for world in self.worlds}
         for world in self.worlds:  # refuses now what the kernel could not hold
             self.crowd_batch(world, RETEST_GENERATION)
+        self.poses(1, 1, 0, self.layout(1, 1, 0))  # and bodies that have no room
 
     def meet(self, opponents: Weights, team: int) -> None:
         """From now on the candidates play for `team`, and trials take turns among these rows."""
@@ -194,7 +195,9 @@ class CrowdSimulation(DrivingSimulation):
                 trace = replace(trace, drawn={name: rows[start_of] for name, rows in drawn})
             return self.trials_from(measures, order, steps.reshape(-1, count), trace)
 
-        return TrialGroup(list(layouts), batch.teams[0].rules.steps * batch.body_count, run)
+        floats = sum(each.network.weight_count for each in batch.teams)
+        floats += starts[0].size + len(ROW_OF) * batch.body_count
+        return TrialGroup(list(layouts), batch.teams[0].rules.steps * batch.body_count, run, floats)
 
     def crowd_measures(
         self,

@@ -13,6 +13,7 @@ from .start_objections import objections_to_starts
 if TYPE_CHECKING:
     from .task import DrivingTask
 
+MAX_TURNS = 10_000  # each is checked, and prepared for every run
 # The keys of a group of sensors that only some kinds have.
 KINDS_WITH = {
     "range_mm": ("ray", "sight"),
@@ -26,6 +27,12 @@ KINDS_WITH = {
 
 def objections(task: "DrivingTask", setup: Setup) -> Iterator[str]:
     assert setup.robot
+    turns = sum((1 + len(a.more_starts)) * max(len(a.variants), 1) for a in setup.arenas)
+    if turns > MAX_TURNS:
+        yield (
+            f"arena.more_starts: with the variants and arenas that makes {turns:,} ways to begin, "
+            f"and the limit is {MAX_TURNS:,}; give a start_region instead"
+        )
     yield from _to_the_score(task, setup)
     yield from _to_the_sensors(setup.robot)
     for number, arena in enumerate(setup.arenas):

@@ -17,6 +17,7 @@ from ....sim.sensors import SensorGroup
 from ....sim.trace import Channels
 from ...algorithms import Fitness
 from ...base.errors import InputError
+from ...base.limits import MAX_RECORDED_STEPS
 from ...base.settings import Choice, about
 from ...base.streams import RETEST_GENERATION
 from ...controllers import Terminals
@@ -288,6 +289,13 @@ class DrivingTask(Choice, Task, frozen=True, tag="khepera"):
                     "among other bodies a robot is a disc that slides, and has no spread; remove "
                     "robot.outline_mm, robot.contact and robot.spread"
                 )
+        discs = max(arena.discs.count if arena.discs else 0 for arena in setup.arenas)
+        bodies = self.robots + (rivals.robots if rivals else 0) + discs
+        if bodies * self.steps > MAX_RECORDED_STEPS:  # a run's picture records a trial
+            raise ValueError(
+                f"task.steps: with {bodies:,} bodies, a trial may have at most "
+                f"{MAX_RECORDED_STEPS // bodies:,} steps"
+            )
         if self.reset == "recover":
             raise ValueError('task.reset = "recover" is for one robot alone; use "teleport"')
         if not rivals:
