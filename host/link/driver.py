@@ -206,8 +206,12 @@ class Driver(ABC):
         self._wire, wire.on_close = wire, self._port_closed
         try:
             self.baud = self.baud if self._port.is_socket else wire.baud
-            wire.send(self._stop_order.request)  # first, since the rest may fail
-            await self._meet(identity)
+            try:
+                await self._meet(identity)
+            except BaseException:  # it may be driving, and would be left so
+                with suppress(LinkLost):
+                    wire.send(self._stop_order.request)
+                raise
             if self._guarded and wire.transport:
                 await self.guardian.start(ports.descriptor(wire.transport), self._stop_order)
             await self.stop()  # an earlier program may have left it driving
